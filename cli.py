@@ -1,0 +1,245 @@
+"""The `thangka` command: options in, one call out. Imports are local, so a command loads only what it uses."""
+
+import functools
+import json
+import os
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from thangka_data.errors import Finding, ThangkaError, has_error
+
+if TYPE_CHECKING:
+    from thangka_data.augment.recipe import Recipe
+
+EXISTING = click.Path(exists=True, path_type=Path)
+FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
+NEW_FILE = click.Path(dir_okay=False, path_type=Path)
+NEW_FOLDER = click.Path(file_okay=False, path_type=Path)
+COUNT, SEED = click.IntRange(1), click.IntRange(0, 2**32 - 1)
+SHARE, POSITIVE = click.FloatRange(0, 1), click.FloatRange(0, min_open=True)
+
+option = functools.partial(click.option, show_default=True)
+flag = functools.partial(click.option, is_flag=True)
+dataset_argument = click.argument("dataset", type=NEW_FOLDER, default="dataset")
+seed_option = option("--seed", type=SEED, default=0, metavar="N", help="Fixes every random choice.")
+device_option = option("--device", help="cpu, cuda or cuda:N.  [default: cuda if there is one]")
+json_option = flag("--json", "as_json", help="Print only JSON.")
+weights_option = option("--weights", type=FILE, help="A checkpoint.  [default: the best of the newest run in runs/]")
+imgsz_option = option("--imgsz", type=click.IntRange(64, 4096), metavar="N", help="The longer side that the model sees.")
+
+
+class Commands(click.Group):
+    def invoke(self, context: click.Context) -> Any:
+        try:
+            return super().invoke(context)
+        except ThangkaError as cause:
+            raise click.ClickException(str(cause)) from None
+        except BrokenPipeError:
+            raise
+        except OSError as cause:
+            where = f"{cause.filename}: " if cause.filename else ""
+            raise click.ClickException(f"{where}{cause.strerror or cause}; put that right and run again") from None
+
+
+def finish(findings: Sequence[Finding], *summary: str) -> None:
+    from thangka_data.report import summarise
+
+    for line in summarise(findings):
+        click.echo(line, err=True)
+    for line in summary:
+        click.echo(line)
+    if has_error(findings):
+        sys.exit(1)
+
+
+def text_encoding(_context: click.Context, _option: click.Parameter, name: str) -> str:
+    try:
+        "".encode(name)
+    except LookupError:
+        raise click.BadParameter("no such text encoding; try gbk, cp1252 or utf-16") from None
+    return name
+
+
+def source_options(command: Callable[..., None]) -> Callable[..., None]:
+    for decorate in (
+        flag("--fast", help="Do not decode images: find only byte-identical copies."),
+        option("--encoding", default="utf-8", callback=text_encoding, help="Of the annotation files."),
+        option("--schema", type=FILE, help="A YAML file of parts and joints, in place of the Thangka one."),
+        click.argument("sources", metavar="SOURCE...", nargs=-1, required=True, type=EXISTING),
+    ):
+        command = decorate(command)
+    return command
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(package_name="thangka")
+def main() -> None:
+    """From Labelme files of Thangka paintings to a trained pose model: convert, augment, train, stats."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin, and slow every start
+
+
+@main.command()
+@source_options
+@option("--out", type=NEW_FOLDER, default="dataset", help="The folder to make or bring up to date.")
+@option("--val", type=SHARE, help="The share for validation.  [default: as last time, else 0.1]")
+@option("--test", type=SHARE, help="The share for testing.  [default: as last time, else 0.1]")
+@option("--seed", type=SEED, metavar="N", help="Of the split.  [default: as last time, else 0]")
+@option("--max-side", type=click.IntRange(32), metavar="N", help="Shrink larger images, and their labels, to this.")
+@flag("--mask-ignored", help="Paint ignore regions grey, for trainers that know none.")
+@flag("--unreviewed", help="Admit predictions that nobody has reviewed, to train only.")
+@option("--to", type=click.Choice(["dataset", "labelme"]), default="dataset", help="YOLO and COCO, or Labelme files.")
+def convert(
+    sources: tuple[Path, ...], out: Path, schema: Path | None, encoding: str, max_side: int | None, to: str, **rest: Any
+) -> None:
+    """Convert Labelme, COCO, YOLO or MPII files into a YOLO and COCO dataset."""
+    from thangka_data.dataset.build import BuildOptions, build_dataset
+    from thangka_data.schema import load_schema
+    from thangka_data.sources.painting import ReadSettings
+    from thangka_data.write_back import write_labelme
+
+    settings, options = ReadSettings(load_schema(schema), encoding, max_side), BuildOptions(**rest)
+    if (options.val or 0) + (options.test or 0) >= 1:
+        raise click.UsageError("--val and --test must leave a share for training")
+    if to == "labelme" and out == Path("dataset"):
+        raise click.UsageError("--to labelme needs an --out folder")
+    report = write_labelme(sources, out, settings) if to == "labelme" else build_dataset(sources, out, settings, options)
+    finish(report.findings, *report.lines)
+
+
+@main.command()
+@source_options
+@json_option
+@flag("--all", "in_full", help="List every finding, not a few of each kind.")
+def check(sources: tuple[Path, ...], schema: Path | None, encoding: str, fast: bool, as_json: bool, in_full: bool) -> None:
+    """Report wrong and unusual labels, by file and shape. Writes nothing."""
+    from thangka_data.report import check_report, summarise
+    from thangka_data.schema import load_schema
+    from thangka_data.sources.painting import ReadSettings
+    from thangka_data.sources.survey import survey_once
+
+    found = survey_once(sources, ReadSettings(load_schema(schema), encoding), fast)
+    document, lines = check_report(found)
+    click.echo(json.dumps(document, indent=1) if as_json else "\n".join(summarise(found.findings, in_full) + lines))
+    if has_error(found.findings):
+        sys.exit(1)
+
+
+def effect_options(command: Callable[..., None]) -> Callable[..., None]:
+    for decorate in (
+        option("--generator", type=FILE, help="A generator from `gan train`.  [default: the bundled one]"),
+        option("--textures", type=FOLDER, help="A folder of cloth images.  [default: the built-in library]"),
+        option("--robe-r", type=(SHARE, SHARE), default=(0.05, 0.1), metavar="LOW HIGH", help="r, in image widths."),
+        option("--robe-share", type=SHARE, default=1.0, help="The share of arms and legs that get a robe."),
+        flag("--wear", help="Add creases, cracks, flaking, water marks and soot."),
+        flag("--cyclegan", help="Age the colours with the CycleGAN."),
+        flag("--robe", help="Lay cloth over the arms and legs of the central figure."),
+    ):
+        command = decorate(command)
+    return command
+
+
+def make_recipe(options: dict[str, Any], classic: bool = False) -> "Recipe":
+    """Takes the values of `effect_options` out of `options`."""
+    from thangka_data.augment.recipe import Recipe
+    from thangka_data.augment.robe import RobeSettings
+
+    robe, share, reach, folder, cyclegan, generator, wear = map(
+        options.pop, ("robe", "robe_share", "robe_r", "textures", "cyclegan", "generator", "wear")
+    )
+    if reach[0] > reach[1]:
+        raise click.UsageError("--robe-r takes the lower value first")
+    if (folder and not robe) or (generator and not cyclegan):
+        raise click.UsageError("--textures goes with --robe, and --generator with --cyclegan")
+    damage = None
+    if cyclegan:
+        from gan.apply import Damage
+
+        damage = Damage(generator) if generator else Damage()
+    return Recipe(RobeSettings(share, reach, folder) if robe else None, damage, wear, classic)
+
+
+@main.command()
+@dataset_argument
+@effect_options
+@flag("--classic", help="Grayscale, colour jitter, crop, Mosaic, CutMix, flip, blur and rotation.")
+@option("--copies", type=click.IntRange(0, 1000), default=1, help="Of each training image. 0 removes them all.")
+@seed_option
+@option("--workers", type=COUNT, metavar="N", help="Processes.  [default: one a core]")
+@option("--preview", type=NEW_FILE, help="Draw a before-and-after sheet to this file, and change nothing.")
+def augment(
+    dataset: Path, classic: bool, copies: int, seed: int, workers: int | None, preview: Path | None, **effects: Any
+) -> None:
+    """Make augmented copies of the training images. They replace the previous copies."""
+    from thangka_data.augment.copies import augment_dataset, draw_preview
+
+    recipe = make_recipe(effects, classic)
+    if copies and not recipe.names():
+        raise click.UsageError("choose at least one of --robe, --cyclegan, --wear and --classic")
+    if preview:
+        report = draw_preview(dataset, recipe, seed, preview)
+    else:
+        report = augment_dataset(dataset, recipe, copies, seed, workers)
+    finish(report.findings, *report.lines)
+
+
+@main.command()
+@dataset_argument
+@json_option
+def stats(dataset: Path, as_json: bool) -> None:
+    """Count images, figures, limbs and joints, by split."""
+    from thangka_data.stats import count, tabulate
+
+    counts = count(dataset)
+    click.echo(json.dumps(counts, indent=1) if as_json else tabulate(counts))
+
+
+@main.group()
+def gan() -> None:
+    """Train or apply the damage simulator."""
+
+
+@gan.command("train")
+@click.argument("clean", type=FOLDER)
+@click.argument("damaged", type=FOLDER)
+@option("--out", type=NEW_FOLDER, help="The run folder.  [default: a new one in runs/]")
+@option("--preset", type=click.Choice(["compact", "paper"]), default="compact", help="paper is the 9-block ResNet.")
+@option("--steps", type=COUNT, metavar="N", help="Stop after this many.  [default: the preset's]")
+@option("--minutes", type=POSITIVE, metavar="N", help="Stop after this long.")
+@option("--holdout", type=SHARE, default=0.0, help="The share of damaged paintings to keep out, for measuring.")
+@flag("--resume", help="Continue the run in --out, or the newest.")
+@seed_option
+@device_option
+def gan_train(clean: Path, damaged: Path, out: Path | None, resume: bool, device: str | None, **settings: Any) -> None:
+    """Learn what age does, from a folder of clean paintings and an unrelated one of damaged paintings."""
+    from gan.train import GanSettings, train_gan
+    from mythpose.devices import choose_device, has_fast_bfloat16
+
+    chosen = choose_device(device)
+    finish(train_gan(clean, damaged, out, GanSettings(**settings), chosen, has_fast_bfloat16(chosen), resume, click.echo))
+
+
+@gan.command("apply")
+@click.argument("images", type=EXISTING)
+@option("--out", type=NEW_FOLDER, required=True, help="Where the aged JPEGs go.")
+@option("--generator", type=FILE, help="A generator from `gan train`.  [default: the bundled one]")
+@flag("--overwrite", help="Replace files of the same name in --out.")
+@seed_option
+@device_option
+def gan_apply(images: Path, out: Path, generator: Path | None, overwrite: bool, seed: int, device: str | None) -> None:
+    """Age an image, or every image in a folder."""
+    from gan.apply import Damage, age_folder
+    from gan.presets import BUNDLED
+    from mythpose.devices import choose_device
+
+    damage = Damage(generator or BUNDLED, str(choose_device(device)))
+    written, findings = age_folder(images, out, damage, seed, overwrite)
+    finish(findings, f"Wrote {written} aged images to {out}.")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""The damage simulator: a CycleGAN from clean paintings to aged ones."""

@@ -1,0 +1,126 @@
+"""Ageing a painting of any size with a trained generator."""
+
+import zlib
+from dataclasses import dataclass
+from functools import cache, partial
+from pathlib import Path
+
+import numba
+import numpy as np
+import torch
+
+from gan.networks import Generator
+from gan.presets import BUNDLED, load_generator
+from thangka_data.augment.noise import smooth_noise
+from thangka_data.errors import Finding, ThangkaError, refusal
+from thangka_data.files import write_atomically
+from thangka_data.images import encode_image, find_images, fitted_size, output_stems, read_image, resize, size_of
+from thangka_data.parallel import parallel_map
+
+_STRENGTHS = (0.5, 1.25)
+_UNEVENNESS = (0.1, 0.3)
+
+
+def to_tensor(pixels: np.ndarray, device: torch.device | str = "cpu") -> torch.Tensor:
+    """(B, H, W, 3) bytes to (B, 3, H, W) in [-1, 1]."""
+    return torch.from_numpy(pixels).to(device).permute(0, 3, 1, 2) / 127.5 - 1
+
+
+@numba.njit(cache=True, fastmath=True)
+def _recolour(pixels: np.ndarray, field: np.ndarray) -> np.ndarray:
+    """Apply a (h, w, 12) colour field to (H, W, 3) bytes, interpolating it on the way: it never exists at full size."""
+    height, width, _ = pixels.shape
+    rows, columns, _ = field.shape
+    out = np.empty_like(pixels)
+    places = np.minimum(np.maximum((np.arange(width) + 0.5) * columns / width - 0.5, 0), columns - 1)
+    lefts = places.astype(np.uint32)
+    shares = (places - lefts).astype(np.float32)
+    line = np.zeros((columns + 1, 12), np.float32)
+    half = np.float32(127.5)
+    for y in range(height):
+        place = min(max((y + 0.5) * rows / height - 0.5, 0), rows - 1)
+        top = int(place)
+        bottom, down = min(top + 1, rows - 1), np.float32(place - top)
+        for x in range(columns):
+            for k in range(12):
+                line[x, k] = field[top, x, k] + down * (field[bottom, x, k] - field[top, x, k])
+        for x in range(width):
+            red, green, blue = pixels[y, x, 0] - half, pixels[y, x, 1] - half, pixels[y, x, 2] - half
+            a, b = line[lefts[x]], line[lefts[x] + 1]
+            for c in range(3):
+                left = a[4 * c] * red + a[4 * c + 1] * green + a[4 * c + 2] * blue + a[4 * c + 3] * half
+                right = b[4 * c] * red + b[4 * c + 1] * green + b[4 * c + 2] * blue + b[4 * c + 3] * half
+                value = pixels[y, x, c] + left + shares[x] * (right - left) + np.float32(0.5)
+                out[y, x, c] = min(max(value, np.float32(0)), np.float32(255))
+    return out
+
+
+def age(generator: Generator, pixels: np.ndarray, seed: int | None) -> np.ndarray:
+    """The aged painting. A seed varies how far it has gone, overall and from place to place."""
+    cells = min(generator.most_cells, max(pixels.shape[:2]) / generator.reduction)
+    small = resize(pixels, fitted_size(size_of(pixels), cells))
+    device = next(generator.parameters()).device
+    with torch.inference_mode():
+        field = generator.field(to_tensor(small[None], device), torch.Generator(device).manual_seed(seed or 0))
+    matrices = field[0].permute(1, 2, 0).contiguous().cpu().numpy()
+    if seed is not None:
+        rng = np.random.default_rng(seed)
+        strength, unevenness = rng.uniform(*_STRENGTHS), rng.uniform(*_UNEVENNESS)
+        mask = strength + unevenness * smooth_noise(rng, size_of(small), rng.uniform(2, 6), octaves=5)
+        matrices = matrices * mask.clip(0.15, _STRENGTHS[1])[..., None]
+    return _recolour(np.ascontiguousarray(pixels), matrices)
+
+
+@cache
+def _loaded(path: Path, _stamp: int, device: str) -> Generator:
+    return load_generator(path)[0].to(device)
+
+
+@dataclass(frozen=True)
+class Damage:
+    """`(pixels, seed) -> pixels`. It holds only a path, so it can be sent to worker processes."""
+
+    path: Path = BUNDLED
+    device: str = "cpu"
+
+    def __call__(self, pixels: np.ndarray, seed: int) -> np.ndarray:
+        threads = torch.get_num_threads()
+        torch.set_num_threads(1)  # workers share the cores, and sums come out alike for any number of them
+        try:
+            return age(_loaded(self.path, self.path.stat().st_mtime_ns, self.device), pixels, seed)
+        finally:
+            torch.set_num_threads(threads)
+
+    def checked(self) -> str:
+        """Refuse a bad file before any work starts. Returns a name that changes with the weights."""
+        load_generator(self.path)
+        return f"{self.path.name} {zlib.crc32(self.path.read_bytes()):08x}"
+
+
+def _age_file(damage: Damage, out: Path, seed: int, job: tuple[Path, str]) -> Finding | None:
+    source, stem = job
+    try:
+        pixels = read_image(source)
+    except (ThangkaError, OSError) as cause:
+        return refusal(cause, str(source))
+    own_seed = zlib.crc32(f"{seed} {Path(stem).as_posix()}".encode(errors="replace"))
+    write_atomically(out / f"{stem}.jpg", encode_image(damage(pixels, own_seed)))
+    return None
+
+
+def age_folder(source: Path, out: Path, damage: Damage, seed: int, overwrite: bool) -> tuple[int, list[Finding]]:
+    """Write an aged JPEG of each image. Returns how many, and the images that were refused."""
+    damage.checked()
+    images = find_images(source, excluding=out)
+    jobs = list(zip(images, output_stems(images, source)))
+    originals = {image.resolve() for image in images}
+    for _, stem in jobs:
+        target = out / f"{stem}.jpg"
+        if target.resolve() in originals:
+            raise ThangkaError(f"{target} is one of the images to age; name another --out")
+        if target.exists() and not overwrite:
+            raise ThangkaError(f"{target} exists; name another --out, or add --overwrite")
+    workers = None if damage.device == "cpu" else 1
+    results = parallel_map(partial(_age_file, damage, out, seed), jobs, "Ageing", workers=workers)
+    findings = [finding for finding in results if finding]
+    return len(jobs) - len(findings), findings

@@ -1,0 +1,122 @@
+"""Generators and discriminators. Images are (B, 3, H, W) in [-1, 1].
+
+Every generator can state its effect as a colour field, (B, 12, h, w): at each place a 3×4 matrix M, row by row,
+that turns the colour x into x + M·(x, 1). Applying a generator to a scan of any size needs only that field.
+"""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+_MOTTLE_SIZES = (1, 3, 8)  # in cells of the field
+_MOTTLE_START = 0.01
+
+
+class Residual(nn.Sequential):
+    def forward(self, x: Tensor) -> Tensor:
+        return x + super().forward(x)
+
+
+class Generator(nn.Module):
+    reduction: int  # the field has one cell for this many pixels each way...
+    most_cells: int  # ...and at most this many cells along the longer side, which bounds memory
+
+    def field(self, small: Tensor, chance: torch.Generator | None = None) -> Tensor:
+        raise NotImplementedError
+
+
+def _offsets(change: Tensor) -> Tensor:
+    """The field that adds the (B, 3, h, w) `change` whatever the colour."""
+    return F.pad(change[:, :, None], (0, 0, 0, 0, 3, 0)).flatten(1, 2)
+
+
+def _conv(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Conv2d:
+    return nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, padding_mode="replicate")
+
+
+class CompactGenerator(Generator):
+    """Looks at a quarter-size copy and only recolours, so nothing can move.
+
+    It has no normalisation: a crop and a whole painting then get the same colours.
+    """
+
+    reduction, most_cells = 4, 400
+
+    def __init__(self, width: int = 16) -> None:
+        super().__init__()
+        wide = 2 * width
+        self.local = nn.Sequential(_conv(3, width), nn.SiLU())
+        self.context = nn.Sequential(
+            _conv(width, wide, stride=2),
+            *(Residual(nn.SiLU(), _conv(wide, wide), nn.SiLU(), _conv(wide, wide)) for _ in range(2)),
+            nn.Conv2d(wide, width, 1),
+        )
+        last = nn.Conv2d(wide, 12 + 3 * len(_MOTTLE_SIZES), 1)
+        for parameter in last.parameters():
+            nn.init.zeros_(parameter)  # starting as the identity keeps colours from inverting
+        self.head = nn.Sequential(
+            nn.Conv2d(2 * width, wide, 1), nn.SiLU(), nn.Conv2d(wide, wide, 1), nn.SiLU(), last
+        )
+
+    def field(self, small: Tensor, chance: torch.Generator | None = None) -> Tensor:
+        local = self.local(small)
+        context = F.interpolate(self.context(local), local.shape[2:], mode="bilinear")
+        out = self.head(torch.cat([local, context], 1)).float()
+        # Noise fed in at the input would be ignored. Here the network only says how strongly it tints each place.
+        count, _, height, width = small.shape
+        mottle = torch.zeros_like(out[:, :3])
+        for size, amplitude in zip(_MOTTLE_SIZES, out[:, 12:].split(3, 1)):
+            noise = torch.randn(count, 1, height // size + 1, width // size + 1, generator=chance, device=out.device)
+            noise = F.interpolate(noise, scale_factor=size, mode="bilinear")[..., :height, :width]
+            mottle = mottle + (_MOTTLE_START + amplitude / 4) * noise
+        return out[:, :12] + _offsets(mottle)
+
+    def forward(self, image: Tensor) -> Tensor:
+        field = self.field(F.avg_pool2d(image, self.reduction)).float().contiguous()
+        field = F.interpolate(field, image.shape[2:], mode="bilinear").unflatten(1, (3, 4))  # (B, 3, 4, H, W)
+        return image + (field[:, :, :3] * image[:, None]).sum(2) + field[:, :, 3]
+
+
+class ResnetGenerator(Generator):
+    """The nine-block generator of Zhu et al. (2017). It enlarges by resizing, then convolving: no checkerboards."""
+
+    reduction, most_cells = 1, 1400
+
+    def __init__(self, width: int = 64) -> None:
+        super().__init__()
+
+        def unit(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> list[nn.Module]:
+            return [_conv(inputs, outputs, kernel, stride), nn.InstanceNorm2d(outputs), nn.ReLU()]
+
+        deep = 4 * width
+        self.layers = nn.Sequential(
+            *unit(3, width, 7),
+            *unit(width, 2 * width, stride=2),
+            *unit(2 * width, deep, stride=2),
+            *(Residual(*unit(deep, deep), *unit(deep, deep)[:-1]) for _ in range(9)),
+            nn.Upsample(scale_factor=2),
+            *unit(deep, 2 * width),
+            nn.Upsample(scale_factor=2),
+            *unit(2 * width, width),
+            _conv(width, 3, 7),
+            nn.Tanh(),
+        )
+
+    def forward(self, image: Tensor) -> Tensor:
+        return self.layers(image)
+
+    def field(self, small: Tensor, chance: torch.Generator | None = None) -> Tensor:
+        height, width = small.shape[2:]
+        padded = F.pad(small, (0, -width % 8, 0, -height % 8), mode="replicate")
+        return _offsets(self(padded)[..., :height, :width] - small)
+
+
+def patch_discriminator(width: int, normalised: bool) -> nn.Sequential:
+    """The 70 px PatchGAN. Instance normalisation hides overall colour, which is most of what fading is."""
+    layers: list[nn.Module] = [nn.Conv2d(3, width, 4, 2, 1), nn.LeakyReLU(0.2)]
+    for level, stride in enumerate((2, 2, 1)):
+        outputs = width * 2 ** (level + 1)
+        layers += [nn.Conv2d(outputs // 2, outputs, 4, stride, 1), nn.LeakyReLU(0.2)]
+        if normalised:
+            layers.insert(-1, nn.InstanceNorm2d(outputs))
+    return nn.Sequential(*layers, nn.Conv2d(8 * width, 1, 4, 1, 1))

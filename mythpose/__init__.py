@@ -1,0 +1,1 @@
+"""MythPose: the network, its training, and prediction."""

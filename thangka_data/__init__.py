@@ -1,0 +1,1 @@
+"""Annotations of Thangka paintings: formats, checks, datasets and augmentation. No torch code."""

@@ -1,0 +1,1 @@
+"""From labelled shapes to limbs and figures, whatever format the shapes came in."""

@@ -1,0 +1,1 @@
+"""Augmentation. Each effect draws a small record from a seed, then applies it with a pure function."""

@@ -1,0 +1,1 @@
+"""The dataset folder: how it is built, changed safely and read."""

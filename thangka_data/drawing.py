@@ -1,0 +1,87 @@
+"""Pictures for people: skeletons over paintings, contact sheets and training curves."""
+
+import io
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from thangka_data.annotation import VISIBLE, Annotation
+from thangka_data.files import write_atomically
+from thangka_data.images import encode_image, fitted_size, resize, size_of
+from thangka_data.schema import Schema
+
+_COLOURS = [(255, 225, 25), (255, 255, 255), (0, 255, 255), (120, 255, 60), (255, 90, 255), (255, 150, 40)]
+_INK = (0, 0, 0)
+_GAP = 4
+
+
+def draw_skeletons(pixels: np.ndarray, annotation: Annotation, schema: Schema, side: int = 480) -> np.ndarray:
+    """A copy of the painting with its limbs drawn on. Hidden joints are hollow; thin lines join limbs at the neck."""
+    canvas = resize(pixels, fitted_size(size_of(pixels), side)).copy()
+    annotation = annotation.resized(size_of(canvas))
+    width = max(1, round(side / 320))
+    for box in annotation.ignore_xyxy.round().astype(int).tolist():
+        cv2.rectangle(canvas, box[:2], box[2:], (128, 128, 128), 1)
+    limbs = list(
+        zip(
+            annotation.classes.tolist(),
+            annotation.figures.tolist(),
+            annotation.boxes_xyxy.round().astype(int).tolist(),
+            annotation.keypoints.astype(int).tolist(),
+        )
+    )
+    necks = {
+        figure: joint[:2]
+        for part, figure, _, joints in limbs
+        if schema.parts[part].role == "body"
+        for joint in joints
+        if joint[2]
+    }
+    for part, figure, box, joints in limbs:
+        colour = _COLOURS[part % len(_COLOURS)]
+        cv2.rectangle(canvas, box[:2], box[2:], colour, 1)
+        placed = [joint for joint in joints if joint[2]]
+        if placed and figure in necks:
+            root = placed[-1] if schema.parts[part].role == "face" else placed[0]
+            cv2.line(canvas, necks[figure], root[:2], (255, 255, 255), 1, cv2.LINE_AA)
+        for start, end in schema.parts[part].bones:
+            if joints[start][2] and joints[end][2]:
+                cv2.line(canvas, joints[start][:2], joints[end][:2], _INK, width + 2, cv2.LINE_AA)
+                cv2.line(canvas, joints[start][:2], joints[end][:2], colour, width, cv2.LINE_AA)
+        for x, y, visibility in placed:
+            cv2.circle(canvas, (x, y), width + 2, _INK, -1, cv2.LINE_AA)
+            cv2.circle(canvas, (x, y), width + 1, colour, -1 if visibility == VISIBLE else 1, cv2.LINE_AA)
+    return canvas
+
+
+def contact_sheet(pictures: Sequence[np.ndarray], columns: int, side: int = 480) -> np.ndarray:
+    tiles = [resize(picture, fitted_size(size_of(picture), side)) for picture in pictures]
+    width, height = (max(sides) + _GAP for sides in zip(*map(size_of, tiles)))
+    columns = min(columns, len(tiles))
+    sheet = np.full((-(-len(tiles) // columns) * height, columns * width, 3), 255, np.uint8)
+    for index, tile in enumerate(tiles):
+        top, left = index // columns * height, index % columns * width
+        sheet[top : top + tile.shape[0], left : left + tile.shape[1]] = tile
+    return sheet
+
+
+def save_picture(path: Path, pixels: np.ndarray) -> None:
+    write_atomically(path, encode_image(pixels, path.suffix))
+
+
+def save_curves(path: Path, history: Sequence[Mapping[str, float]], across: str) -> None:
+    """One small plot for each quantity in the rows of `history`, against the quantity `across`."""
+    from matplotlib.figure import Figure
+
+    names = [name for name in dict.fromkeys(name for row in history for name in row) if name != across]
+    rows = -(-len(names) // 4)
+    figure = Figure(figsize=(12, 2.4 * rows))
+    figure.subplots_adjust(0.05, 0.2 / rows, 0.99, 1 - 0.12 / rows, 0.25, 0.5)
+    for index, name in enumerate(names):
+        axes = figure.add_subplot(rows, 4, index + 1, title=name, xlabel=across)
+        axes.plot(*zip(*((row[across], row[name]) for row in history if name in row)), marker=".")
+    picture = io.BytesIO()
+    figure.savefig(picture, format="png", dpi=90)
+    write_atomically(path, picture.getvalue())

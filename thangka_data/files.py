@@ -1,0 +1,77 @@
+"""Reading and writing whole files."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from thangka_data.errors import ThangkaError
+
+StrPath = str | os.PathLike[str]
+
+
+def write_atomically(path: Path, data: bytes) -> None:
+    """Leave either the old file or the whole new one, whenever the process dies."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{os.getpid()}.partial")
+    try:
+        partial.write_bytes(data)
+        os.replace(partial, path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def stamp_of(path: StrPath) -> str:
+    """Changes whenever the file does, even if a tool sets its date back."""
+    status = os.stat(path)
+    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+
+
+def read_text(path: StrPath, encoding: str = "utf-8") -> str:
+    try:
+        with open(path, encoding=encoding, newline="") as file:
+            return file.read().removeprefix("\ufeff")
+    except UnicodeError:
+        raise ThangkaError(
+            f"is not {encoding} text; save it as UTF-8, or name the encoding of annotation files with --encoding "
+            "(such as gbk or utf-16)",
+            "encoding",
+        ) from None
+
+
+def read_json(path: StrPath, encoding: str = "utf-8") -> Any:
+    text = read_text(path, encoding)
+    try:
+        return orjson.loads(text)  # refuses NaN, and nesting deeper than 1,024
+    except orjson.JSONDecodeError as cause:
+        raise ThangkaError(
+            f"is not valid JSON ({cause.msg}, line {cause.lineno}); save it again, or check --encoding", "json"
+        ) from None
+
+
+def walk(root: StrPath) -> Iterator[tuple[str, list[str]]]:
+    """Each folder under `root` with its sorted file names. Hidden entries are passed over; links are followed once."""
+
+    def fail(cause: OSError) -> None:
+        raise cause  # a folder that is skipped in silence would look like deleted paintings
+
+    seen = set()
+    for folder, subfolders, names in os.walk(root, onerror=fail, followlinks=True):
+        real = os.path.realpath(folder)
+        if real in seen:
+            subfolders.clear()
+            continue
+        seen.add(real)
+        subfolders[:] = sorted(name for name in subfolders if not name.startswith(".") and name != "__MACOSX")
+        yield folder, sorted(name for name in names if not name.startswith("."))
+
+
+def unused_path(path: Path) -> Path:
+    """`path`, or the first of `path-2`, `path-3`, ... that does not exist."""
+    candidate, number = path, 1
+    while candidate.exists():
+        number += 1
+        candidate = path.with_name(f"{path.name}-{number}")
+    return candidate

@@ -1,0 +1,191 @@
+"""Labelme files, and those of its fork X-AnyLabeling."""
+
+import base64
+import json
+import math
+import os
+import re
+import zlib
+from typing import Any
+
+from thangka_data.annotation import HIDDEN, VISIBLE, Annotation
+from thangka_data.assembly.draft import MAX_SHAPES, Box, Draft, Point, Region, are_coordinates, declared_size
+from thangka_data.assembly.figures import number_figures
+from thangka_data.assembly.labels import HIDDEN_WORDS, Vocabulary, vocabulary_of
+from thangka_data.assembly.linking import link
+from thangka_data.assembly.skeletons import add_people
+from thangka_data.errors import ThangkaError, error, has_error, warning
+from thangka_data.schema import Schema
+
+_WRITTEN_VERSION = "5.8.1"
+_AREAS = {"rectangle", "polygon", "oriented_rectangle", "rotation", "quadrilateral", "mask", "circle"}
+_FORK_KEYS = {"difficult", "kie_linking", "attributes"}
+_FIGURE = re.compile(r"\bfigure\s*=\s*(\d{1,9})", re.IGNORECASE)
+
+
+def is_labelme(document: Any) -> bool:
+    return isinstance(document, dict) and "shapes" in document and ("imagePath" in document or "imageData" in document)
+
+
+def embedded_image(document: dict[str, Any]) -> bytes | None:
+    try:
+        return base64.b64decode(document["imageData"]) if document.get("imageData") else None
+    except (ValueError, TypeError):
+        raise ThangkaError("its imageData is not base64; set it to null to use the image file", "bad-image") from None
+
+
+def parse(document: dict[str, Any], schema: Schema) -> Draft:
+    """`image` is left as the file states it, relative to the file."""
+    shapes = document["shapes"] or []
+    if not isinstance(shapes, list):
+        raise ThangkaError("its shapes are not a list; save it again in Labelme", "bad-shape")
+    if len(shapes) > MAX_SHAPES:
+        raise ThangkaError(f"has {len(shapes):,} shapes, over the limit of {MAX_SHAPES:,}; divide the image", "limit")
+    draft = Draft(
+        str(document.get("imagePath") or "").replace("\\", os.sep),
+        embedded_image(document),
+        declared_size(document.get("imageWidth"), document.get("imageHeight")),
+    )
+    vocabulary, points, people = vocabulary_of(schema), [], []
+    for index, shape in enumerate(shapes):
+        try:
+            parsed = _parse_shape(shape, index, vocabulary)
+        except ThangkaError as cause:
+            draft.findings.append(error(cause.kind, str(cause), index))
+            continue
+        except (KeyError, TypeError, ValueError, AttributeError):
+            draft.findings.append(error("bad-shape", "its label, points or flags are malformed; draw it again", index))
+            continue
+        if parsed.label.meaning == "passed over":
+            draft.findings.append(warning("passed-over", f"{parsed.label.name} shapes are not converted", index))
+        elif isinstance(parsed, Point):
+            points.append(parsed)
+        elif min(parsed.box[2] - parsed.box[0], parsed.box[3] - parsed.box[1]) < 1:
+            draft.findings.append(warning("empty-region", "this region has no area and is left out; delete it", index))
+        elif parsed.label.meaning == "ignore":
+            draft.ignored.append(parsed.box)
+        else:
+            (people if parsed.label.meaning == "person" else draft.limbs).append(parsed)
+    if not has_error(draft.findings):  # otherwise one typo would be followed by its consequences
+        _assemble(draft, people, points, schema)
+        _read_notes(draft, document, schema)
+    return draft
+
+
+def _parse_shape(shape: dict[str, Any], index: int, vocabulary: Vocabulary) -> Point | Region:
+    text, corners, kind = shape["label"], shape["points"], shape.get("shape_type") or "polygon"
+    values = [value for x, y in corners for value in (x, y)]
+    if not values or not are_coordinates(values) or type(text) is not str:
+        raise ValueError
+    is_point = len(corners) == 1 and kind in ("point", "points", "polygon")
+    label = vocabulary.parse(text, is_point)
+    if not is_point and kind not in _AREAS and not (label and label.meaning == "passed over"):
+        message = f"{text[:40]!r} is drawn as {str(kind)[:40]!r}; draw a rectangle, a polygon or a single point"
+        raise ThangkaError(message, "shape-type")
+    if label is None:
+        raise ThangkaError(vocabulary.advice(text, is_point), "unknown-label")
+    group = shape.get("group_id")
+    if type(group) is not int:
+        group = None if group in (None, "") else int(str(group).removesuffix(".0"))
+    if is_point:
+        marks = [value for name, value in (shape.get("flags") or {}).items() if name.strip().lower() in HIDDEN_WORDS]
+        marks.append(shape.get("difficult"))
+        if any(isinstance(mark, str) for mark in marks):  # "false" would count as true
+            raise ValueError
+        return Point(values[0], values[1], HIDDEN if label.hidden or any(marks) else VISIBLE, label, index, group)
+    xs, ys = values[::2], values[1::2]
+    box: Box = min(xs), min(ys), max(xs), max(ys)
+    if kind == "circle":
+        radius = math.dist(*corners)
+        box = xs[0] - radius, ys[0] - radius, xs[0] + radius, ys[0] + radius
+    figure, score = _FIGURE.search(shape.get("description") or ""), shape.get("score")
+    return Region(box, label, index, group, int(figure[1]) if figure else None, None if score is None else float(score))
+
+
+def _assemble(draft: Draft, people: list[Region], points: list[Point], schema: Schema) -> None:
+    unused = [person.shape for person in people if draft.limbs]
+    if people and not draft.limbs:
+        add_people(draft, people, points, schema)
+    else:
+        draft.findings += link(draft.limbs, [point for point in points if point.label.meaning == "joint"], schema)
+        number_figures(draft.limbs, schema)
+    if people or any(point.label.meaning != "joint" for point in points):
+        placed = {point[:2] for limb in draft.limbs for point in limb.joints.values()}
+        unused += [point.shape for point in points if point[:2] not in placed]
+    if unused and not has_error(draft.findings):
+        draft.findings.append(warning("passed-over", "no limb has a place for these shapes", *sorted(unused)))
+
+
+def _read_notes(draft: Draft, document: dict[str, Any], schema: Schema) -> None:
+    """What the file says about itself."""
+    shapes, flags = document["shapes"] or [], document.get("flags")
+    version = tuple(map(int, re.findall(r"\d{1,9}", str(document.get("version") or ""))[:2]))
+    if shapes and all(not _FORK_KEYS.isdisjoint(shape) for shape in shapes):
+        draft.frame = "stored"
+    elif version:
+        draft.frame = "stored" if version < (3, 7) else "upright" if version >= (3, 11) else "unknown"
+    ticked = isinstance(flags, dict) and flags.get("reviewed") is True
+    draft.unreviewed = "prediction" in document and not ticked and document["prediction"] == _digest(shapes)
+    unlabelled = document.get("unlabelled")
+    if isinstance(unlabelled, list):
+        draft.unlabelled_parts |= {index for index, name in enumerate(schema.part_names) if name in unlabelled}
+        draft.unlabelled_joints |= {slot for slot, name in enumerate(schema.joint_names) if name in unlabelled}
+
+
+def _digest(shapes: list[dict[str, Any]]) -> str:
+    """Changes when a person edits a shape, and not when an editor merely saves the file again."""
+    essentials = sorted(
+        repr(
+            (
+                shape["label"],
+                [sorted({f"{value:.2f}" for value in axis}) for axis in zip(*shape["points"])],
+                shape.get("group_id"),
+                sorted(name for name, value in (shape.get("flags") or {}).items() if value),
+                shape.get("description") or "",
+            )
+        )
+        for shape in shapes
+    )
+    return f"{zlib.crc32(ascii(essentials).encode()):08x}"
+
+
+def is_untouched_prediction(document: Any) -> bool:
+    try:
+        return bool(document["prediction"] == _digest(document["shapes"]) and not any(document["flags"].values()))
+    except (KeyError, TypeError, ValueError, AttributeError):
+        return False
+
+
+def dump(annotation: Annotation, schema: Schema, image_path: str, unreviewed: bool = False) -> bytes:
+    """One group for each limb, so that reading it back needs no guess."""
+
+    def shape(label: str, points: list[list[float]], group: int | None, description: str = "", **more: Any) -> Any:
+        kind = "point" if len(points) == 1 else "rectangle"
+        common = {"label": label, "points": points, "group_id": group, "description": description}
+        return common | {"shape_type": kind, "flags": {}, "mask": None} | more
+
+    shapes = []
+    for row, (part, box) in enumerate(zip(annotation.classes.tolist(), annotation.boxes_xyxy.round(2).tolist())):
+        score = {} if annotation.scores is None else {"score": round(float(annotation.scores[row]), 4)}
+        description = f"figure={annotation.figures[row]}"
+        shapes.append(shape(schema.part_names[part], [box[:2], box[2:]], row + 1, description, **score))
+        for name, (x, y, visibility) in zip(schema.joint_names, annotation.keypoints[row].round(2).tolist()):
+            if visibility:
+                shapes.append(shape(name, [[x, y]], row + 1, flags={"occluded": visibility == HIDDEN}))
+    shapes += [shape(schema.ignore_labels[0], [b[:2], b[2:]], None) for b in annotation.ignore_xyxy.round(2).tolist()]
+    document = {
+        "version": _WRITTEN_VERSION,
+        "flags": {"reviewed": False} if unreviewed else {},
+        "shapes": shapes,
+        "imagePath": image_path,
+        "imageData": None,
+        "imageHeight": annotation.size_wh[1],
+        "imageWidth": annotation.size_wh[0],
+    }
+    if unreviewed:
+        document["prediction"] = _digest(shapes)
+    if annotation.unlabelled_parts or annotation.unlabelled_joints:
+        document["unlabelled"] = [schema.part_names[index] for index in sorted(annotation.unlabelled_parts)] + [
+            schema.joint_names[slot] for slot in sorted(annotation.unlabelled_joints)
+        ]
+    return json.dumps(document, indent=2).encode()

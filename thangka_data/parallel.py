@@ -1,0 +1,88 @@
+"""Running one function over many items, on every core, with a progress bar on a terminal."""
+
+import os
+import signal
+import sys
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from multiprocessing import connection, parent_process
+from typing import Any, TypeVar
+
+import cv2
+
+from thangka_data.errors import ThangkaError
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+_WINDOWS_WORKER_LIMIT = 61
+_function: Callable[[Any], Any]
+
+
+def core_count() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def progress(items: Iterable[Item], description: str, total: int) -> Iterable[Item]:
+    if not sys.stderr.isatty():
+        return items
+    from rich.console import Console
+    from rich.progress import track
+
+    return track(items, description, total, console=Console(stderr=True), transient=True)
+
+
+def _start_worker(function: Callable[[Any], Any]) -> None:
+    global _function
+    _function = function
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides how to stop
+    cv2.setNumThreads(0)
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+
+
+def _exit_with_parent() -> None:
+    """A worker that outlived a killed parent would wait for ever and hold the dataset's lock."""
+    if parent := parent_process():
+        connection.wait([parent.sentinel])
+        os._exit(1)
+
+
+def _run_chunk(items: Sequence[Any]) -> list[Any]:
+    return [_function(item) for item in items]
+
+
+def parallel_map(
+    function: Callable[[Item], Result],
+    items: Sequence[Item],
+    description: str,
+    *,
+    workers: int | None = None,
+    chunk: int = 4,
+) -> Iterator[Result]:
+    """`map` in worker processes, in order. Few chunks are in flight, so memory does not grow with `items`."""
+    chunks = [items[start : start + chunk] for start in range(0, len(items), chunk)]
+    workers = min(workers or core_count(), len(chunks), _WINDOWS_WORKER_LIMIT)
+    if workers <= 1:
+        yield from progress(map(function, items), description, len(items))
+        return
+    cv2.setNumThreads(0)  # a forked child must not inherit a live thread pool
+    pool = ProcessPoolExecutor(workers, initializer=_start_worker, initargs=(function,))
+
+    def in_order(pending: deque[Future[list[Result]]], waiting: list[Sequence[Item]]) -> Iterator[Result]:
+        for part in waiting:
+            yield from pending.popleft().result()
+            pending.append(pool.submit(_run_chunk, part))
+        while pending:
+            yield from pending.popleft().result()
+
+    try:
+        ahead = 4 * workers
+        started = deque(pool.submit(_run_chunk, part) for part in chunks[:ahead])  # forks before the bar's thread
+        yield from progress(in_order(started, chunks[ahead:]), description, len(items))
+    except BrokenProcessPool:
+        raise ThangkaError("a worker process died, most likely for lack of memory; lower --workers") from None
+    finally:
+        pool.shutdown(cancel_futures=True)
+        cv2.setNumThreads(-1)

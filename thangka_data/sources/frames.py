@@ -1,0 +1,64 @@
+"""Bringing labels from the picture that the annotator saw into the upright image as it is now."""
+
+import numpy as np
+
+from thangka_data.annotation import Annotation
+from thangka_data.assembly.draft import Draft
+from thangka_data.errors import ThangkaError, warning
+from thangka_data.geometry import transformed
+from thangka_data.images import ImageInfo
+from thangka_data.schema import Schema
+
+# For each EXIF orientation, the map from stored to upright coordinates, about the image's centre.
+_TURNS = {
+    2: [[-1, 0], [0, 1]],
+    3: [[-1, 0], [0, -1]],
+    4: [[1, 0], [0, -1]],
+    5: [[0, 1], [1, 0]],
+    6: [[0, -1], [1, 0]],
+    7: [[0, -1], [-1, 0]],
+    8: [[0, 1], [-1, 0]],
+}
+
+
+def _same_aspect(first_wh: tuple[int, int], second_wh: tuple[int, int]) -> bool:
+    """Up to rounding a side of the smaller to whole pixels."""
+    small, large = sorted((first_wh, second_wh), key=max)
+    scale = max(small) / max(large)
+    return all(abs(side * scale - other) < 1.01 for side, other in zip(large, small))
+
+
+def labelled_frame(draft: Draft, info: ImageInfo) -> tuple[tuple[int, int], bool]:
+    """The size of the picture that was labelled, and whether that was the pixels as stored, not turned by EXIF."""
+    declared = draft.declared_wh
+    if info.orientation == 1 and declared in (None, info.size_wh):
+        return info.size_wh, False
+    frames = {False: info.size_wh} if info.orientation == 1 else {False: info.size_wh, True: info.stored_wh}
+    if declared:
+        frames = {stored: size for stored, size in frames.items() if _same_aspect(declared, size)}
+        if not frames:
+            turned = _same_aspect(declared[::-1], info.size_wh)
+            raise ThangkaError(
+                "it was labelled at {}×{} but the image is {}×{}; ".format(*declared, *info.size_wh)
+                + ("turn the image back" if turned else "restore the image that was labelled"),
+                "image-size",
+            )
+    if len(frames) > 1 and draft.frame == "unknown":
+        raise ThangkaError(
+            "the image is turned by its EXIF tag, and nothing says whether the labels are; "
+            "check them in a current Labelme and save the file",
+            "orientation",
+        )
+    stored = draft.frame == "stored" if len(frames) > 1 else next(iter(frames))
+    if declared and declared != frames[stored]:
+        message = "it was labelled at {}×{}; the labels are scaled to the image's {}×{}".format(*declared, *frames[stored])
+        draft.findings.append(warning("resized-image", message))
+    return declared or frames[stored], stored
+
+
+def upright(annotation: Annotation, info: ImageInfo, stored: bool, schema: Schema) -> Annotation:
+    if not stored:
+        return annotation if annotation.size_wh == info.size_wh else annotation.resized(info.size_wh)
+    turn = np.array(_TURNS[info.orientation], float)
+    matrix = np.column_stack([turn, (info.size_wh - turn @ info.stored_wh) / 2])
+    return transformed(annotation.resized(info.stored_wh), matrix, info.size_wh, schema)

@@ -1,0 +1,36 @@
+"""Looking at an image's bytes: is it whole, and what does it look like?"""
+
+import io
+import os
+from hashlib import blake2b
+from typing import NamedTuple
+
+from thangka_data.errors import Finding, ThangkaError, refusal
+from thangka_data.images import read_image
+from thangka_data.likeness import LEAST_SIDE, thumbnail
+from thangka_data.sources.painting import Painting
+
+_SAMPLE = 4096
+_ENDINGS = (b"\xff\xd9", b"IEND\xaeB`\x82")
+
+
+class Inspection(NamedTuple):
+    digest: str  # of the size and three samples: equal files share it, and others almost never do
+    thumbnail: bytes | None
+
+
+def inspect(encoding: str, fast: bool, painting: Painting) -> Inspection | Finding:
+    try:
+        source = painting.image(encoding)
+        with io.BytesIO(source) if isinstance(source, bytes) else open(source, "rb", buffering=0) as file:
+            size, digest = file.seek(0, os.SEEK_END), blake2b(digest_size=10)
+            for start in (0, size // 2, max(0, size - _SAMPLE)):
+                file.seek(start)
+                digest.update(sample := file.read(_SAMPLE))
+        digest.update(str(size).encode())
+        if fast and painting.copyable and sample.endswith(_ENDINGS):
+            return Inspection(digest.hexdigest(), None)
+        # Also under --fast: a file that ends oddly is truncated or has a trailer, and only decoding tells which.
+        return Inspection(digest.hexdigest(), thumbnail(read_image(source, LEAST_SIDE)))
+    except (ThangkaError, OSError) as cause:
+        return refusal(cause)

@@ -1,0 +1,78 @@
+"""A labelled image that has passed its checks, in a form that is cheap to keep and to send between processes."""
+
+import os
+import zlib
+from dataclasses import dataclass
+from typing import Any
+
+from thangka_data.annotation import Annotation
+from thangka_data.assembly.draft import Draft
+from thangka_data.errors import ThangkaError, has_error
+from thangka_data.files import read_json, stamp_of
+from thangka_data.formats import coco, labelme
+from thangka_data.images import ImageSource, fitted_size, probe
+from thangka_data.schema import Schema
+from thangka_data.sources.checks import check
+from thangka_data.sources.frames import labelled_frame, upright
+from thangka_data.sources.locate import stem_of
+
+
+@dataclass(frozen=True)
+class ReadSettings:
+    schema: Schema
+    encoding: str = "utf-8"
+    max_side: int | None = None
+
+
+@dataclass(slots=True)
+class Painting:
+    key: str  # where its labels come from
+    stem: str
+    path: str  # of the image, or of the Labelme file that embeds it
+    embedded: bool
+    stamp: str  # changes when the image does
+    suffix: str  # of its file in a dataset
+    copyable: bool  # its bytes can be used as they are
+    kind: str
+    entry: dict[str, Any]  # with `limbs`, the annotation as `coco.encode` packs it
+    limbs: str
+    split: str | None = None  # where its source puts it
+    shown: str = ""  # how reports name it
+    digest: str = ""  # of the image's bytes
+
+    @property
+    def unreviewed(self) -> bool:
+        return "unreviewed" in self.entry
+
+    def annotation(self, schema: Schema) -> Annotation:
+        return coco.decode(self.entry, self.limbs, schema)
+
+    def image(self, encoding: str) -> ImageSource:
+        return (labelme.embedded_image(read_json(self.path, encoding)) or b"") if self.embedded else self.path
+
+
+def settle(draft: Draft, key: str, settings: ReadSettings) -> Painting | None:
+    """Check a draft against its image's header. Findings go to the draft; after an error there is no painting."""
+    schema = settings.schema
+    stamp = f"{len(draft.embedded)} {zlib.crc32(draft.embedded)}" if draft.embedded else stamp_of(draft.image)
+    info = probe(draft.embedded or draft.image)
+    size_wh, stored = labelled_frame(draft, info)
+    if not has_error(draft.findings):
+        draft.findings += check(draft, size_wh, schema)
+    if has_error(draft.findings):
+        return None
+    annotation = upright(draft.annotation(size_wh, len(schema.joints)), info, stored, schema).clipped()
+    if settings.max_side and max(info.size_wh) > settings.max_side:
+        annotation = annotation.resized(fitted_size(info.size_wh, settings.max_side))
+    entry, limbs = coco.encode(annotation, schema)
+    if draft.unreviewed:
+        entry["unreviewed"] = True
+    copyable = info.plain and annotation.size_wh == info.size_wh
+    suffix = ".jpg" if info.jpeg else ".png"
+    if info.jpeg and os.path.splitext(draft.image)[1].lower() == ".jpeg":
+        suffix = ".jpeg"
+    if not (key + draft.image).isascii() and any("\ud800" <= letter <= "\udfff" for letter in key + draft.image):
+        raise ThangkaError("its path is not valid Unicode; rename the file or folder", "file-name")
+    kind, embedded = annotation.kind(schema), draft.embedded is not None
+    stem = stem_of(draft.image)
+    return Painting(key, stem, draft.image, embedded, stamp, suffix, copyable, kind, entry, limbs, draft.split)
