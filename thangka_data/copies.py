@@ -25,8 +25,9 @@ class Groups:
             item = self.parents[item]
         return item
 
-    def join(self, first: int, second: int) -> None:
-        self.parents[self.find(second)] = self.find(first)
+    def join(self, first: int, *others: int) -> None:
+        for other in others:
+            self.parents[self.find(other)] = self.find(first)
 
     def all(self) -> list[list[int]]:
         members = defaultdict(list)

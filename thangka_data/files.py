@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from hashlib import blake2b
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ import orjson
 from thangka_data.errors import ThangkaError
 
 StrPath = str | os.PathLike[str]
+_ENCODING_ADVICE = "save it as UTF-8, or name its encoding with --encoding (such as gbk or utf-16)"
 
 
 def write_atomically(path: Path, data: bytes) -> None:
@@ -29,16 +31,16 @@ def stamp_of(path: StrPath) -> str:
     return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
 
 
-def read_text(path: StrPath, encoding: str = "utf-8") -> str:
+def short_hash(text: str) -> str:
+    return blake2b(text.encode(errors="surrogatepass"), digest_size=10).hexdigest()
+
+
+def read_text(path: StrPath, encoding: str = "utf-8", advice: str = _ENCODING_ADVICE) -> str:
     try:
         with open(path, encoding=encoding, newline="") as file:
             return file.read().removeprefix("\ufeff")
     except UnicodeError:
-        raise ThangkaError(
-            f"is not {encoding} text; save it as UTF-8, or name the encoding of annotation files with --encoding "
-            "(such as gbk or utf-16)",
-            "encoding",
-        ) from None
+        raise ThangkaError(f"is not {encoding} text; {advice}", "encoding") from None
 
 
 def read_json(path: StrPath, encoding: str = "utf-8") -> Any:

@@ -82,7 +82,7 @@ def parallel_map(
         started = deque(pool.submit(_run_chunk, part) for part in chunks[:ahead])  # forks before the bar's thread
         yield from progress(in_order(started, chunks[ahead:]), description, len(items))
     except BrokenProcessPool:
-        raise ThangkaError("a worker process died, most likely for lack of memory; lower --workers") from None
+        raise ThangkaError("a worker process died, most likely for lack of memory; free some and run again") from None
     finally:
         pool.shutdown(cancel_futures=True)
         cv2.setNumThreads(-1)

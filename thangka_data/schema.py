@@ -167,7 +167,7 @@ def read_yaml(path: Path) -> Any:
     try:
         if path.stat().st_size > _MAX_BYTES:
             raise ThangkaError(f"is over the limit of {_MAX_BYTES:,} bytes; name a YAML file of settings", "limit")
-        return yaml.load(read_text(path), getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+        return yaml.load(read_text(path, advice="save it as UTF-8"), getattr(yaml, "CSafeLoader", yaml.SafeLoader))
     except yaml.YAMLError as cause:
         raise ThangkaError(f"is not valid YAML ({' '.join(str(cause).split())}); correct it") from None
 

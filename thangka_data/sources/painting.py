@@ -1,5 +1,6 @@
 """A labelled image that has passed its checks, in a form that is cheap to keep and to send between processes."""
 
+import math
 import os
 import zlib
 from dataclasses import dataclass
@@ -34,6 +35,7 @@ class Painting:
     suffix: str  # of its file in a dataset
     copyable: bool  # its bytes can be used as they are
     kind: str
+    has_ignored: bool
     entry: dict[str, Any]  # with `limbs`, the annotation as `coco.encode` packs it
     limbs: str
     split: str | None = None  # where its source puts it
@@ -43,6 +45,16 @@ class Painting:
     @property
     def unreviewed(self) -> bool:
         return "unreviewed" in self.entry
+
+    @property
+    def size_wh(self) -> tuple[int, int]:
+        return self.entry["width"], self.entry["height"]
+
+    def bytes_needed(self) -> int:
+        """For its image in a dataset; a generous guess where that is encoded anew."""
+        if self.copyable:
+            return int(self.stamp.partition(" ")[0])  # every stamp starts with the size
+        return math.prod(self.size_wh) * (3 if self.suffix == ".png" else 1)
 
     def annotation(self, schema: Schema) -> Annotation:
         return coco.decode(self.entry, self.limbs, schema)
@@ -73,6 +85,17 @@ def settle(draft: Draft, key: str, settings: ReadSettings) -> Painting | None:
         suffix = ".jpeg"
     if not (key + draft.image).isascii() and any("\ud800" <= letter <= "\udfff" for letter in key + draft.image):
         raise ThangkaError("its path is not valid Unicode; rename the file or folder", "file-name")
-    kind, embedded = annotation.kind(schema), draft.embedded is not None
-    stem = stem_of(draft.image)
-    return Painting(key, stem, draft.image, embedded, stamp, suffix, copyable, kind, entry, limbs, draft.split)
+    return Painting(
+        key=key,
+        stem=stem_of(draft.image),
+        path=draft.image,
+        embedded=draft.embedded is not None,
+        stamp=stamp,
+        suffix=suffix,
+        copyable=copyable,
+        kind=annotation.kind(schema),
+        has_ignored=len(annotation.ignore_xyxy) > 0,
+        entry=entry,
+        limbs=limbs,
+        split=draft.split,
+    )

@@ -2,18 +2,20 @@
 
 import os
 from collections import Counter, defaultdict
+from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import dataclass, field
 from functools import partial
-from hashlib import blake2b
+from pathlib import Path
 
 import orjson
 
 from thangka_data.copies import Groups, find_copies
 from thangka_data.errors import Finding, has_error, warning
-from thangka_data.files import stamp_of
+from thangka_data.files import short_hash, stamp_of
 from thangka_data.parallel import parallel_map
 from thangka_data.sources.cache import Cache
-from thangka_data.sources.discover import Found
+from thangka_data.sources.discover import Found, discover
 from thangka_data.sources.inspect import inspect
 from thangka_data.sources.painting import Painting, ReadSettings
 from thangka_data.sources.read import Reading, read_label_file
@@ -27,18 +29,18 @@ class Survey:
     copies: list[list[int]] = field(default_factory=list)  # groups of positions in `paintings`
     findings: list[Finding] = field(default_factory=list)
     left_out: Counter[str] = field(default_factory=Counter)  # by reason
+    images: set[str] = field(default_factory=set)  # all that label files name, sound or not
     notes: list[str] = field(default_factory=list)
 
 
 def survey(found: Found, settings: ReadSettings, cache: Cache, fast: bool, unreviewed: bool) -> Survey:
     result = Survey(findings=list(found.findings))
-    labelled = set()
+    stems = {os.path.splitext(path)[0] for path in found.label_files}
     for path, readings in _read_all(list(found.label_files), settings, cache).items():
-        labelled.add(os.path.splitext(path)[0])
         for reading in readings:
             shown = found.label_files[path] + (f" ({reading.item})" if reading.item else "")
             result.findings += [finding.about(shown) for finding in reading.findings]
-            labelled.add(reading.image)
+            result.images.add(reading.image)
             if has_error(reading.findings):
                 result.left_out["with errors"] += 1
             elif reading.empty:
@@ -48,7 +50,7 @@ def survey(found: Found, settings: ReadSettings, cache: Cache, fast: bool, unrev
             elif reading.painting:
                 reading.painting.shown = shown
                 result.paintings.append(reading.painting)
-    bare = sum(os.path.splitext(image)[0] not in labelled for image in found.images - labelled)
+    bare = sum(os.path.splitext(image)[0] not in stems for image in found.images - result.images)
     result.left_out += Counter({"with no annotation file": bare})
     _inspect_all(result, settings.encoding, cache, fast)
     result.copies = _copies(result.paintings, cache, fast)
@@ -60,8 +62,14 @@ def survey(found: Found, settings: ReadSettings, cache: Cache, fast: bool, unrev
     return result
 
 
+def survey_once(sources: Sequence[Path], settings: ReadSettings, fast: bool) -> Survey:
+    """For commands that keep no cache. Unreviewed predictions are included."""
+    with closing(Cache()) as cache:
+        return survey(discover(sources), settings, cache, fast, unreviewed=True)
+
+
 def _read_all(paths: list[str], settings: ReadSettings, cache: Cache) -> dict[str, list[Reading]]:
-    version = _hash(repr((_READER_VERSION, settings.schema.document, settings.encoding, settings.max_side)))
+    version = short_hash(repr((_READER_VERSION, settings.schema.document, settings.encoding, settings.max_side)))
     known = cache.keys("readings")
     readings = {path: _recalled(cache.get("readings", path), path, version) if path in known else [] for path in paths}
     unread = [path for path in paths if not readings[path]]
@@ -84,10 +92,6 @@ def _recalled(stored: bytes | None, path: str, version: str) -> list[Reading]:
     except OSError:
         return []
     return [Reading("", painting.path, painting, [Finding(**f | {"shapes": tuple(f["shapes"])}) for f in findings])]
-
-
-def _hash(text: str) -> str:
-    return blake2b(text.encode(), digest_size=10).hexdigest()
 
 
 def _image_key(painting: Painting) -> str:
@@ -121,7 +125,7 @@ def _inspect_all(result: Survey, encoding: str, cache: Cache, fast: bool) -> Non
 
 def _copies(paintings: list[Painting], cache: Cache, fast: bool) -> list[list[int]]:
     keys = [_image_key(painting) for painting in paintings]
-    question = _hash(repr((_READER_VERSION, fast, keys)))
+    question = short_hash(repr((_READER_VERSION, fast, keys)))
     if (answer := cache.get("copies", question)) is not None:
         return list(orjson.loads(answer))
     groups = Groups(len(paintings))
@@ -129,9 +133,8 @@ def _copies(paintings: list[Painting], cache: Cache, fast: bool) -> list[list[in
         alike: dict[str, list[int]] = defaultdict(list)
         for index, painting in enumerate(paintings):
             alike[painting.digest].append(index)
-        for first, *others in alike.values():
-            for other in others:
-                groups.join(first, other)
+        for members in alike.values():
+            groups.join(*members)
     else:
         find_copies(lambda index: cache.get("thumbnails", keys[index]) or b"", groups)
     copies = groups.of_several()

@@ -1,0 +1,46 @@
+"""Reading a dataset, from its COCO files."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from thangka_data.annotation import Annotation
+from thangka_data.dataset.change import settle
+from thangka_data.dataset.layout import AUGMENTED, coco_file, image_file
+from thangka_data.errors import ThangkaError
+from thangka_data.files import read_json
+from thangka_data.formats import coco
+from thangka_data.schema import Schema
+
+
+@dataclass(frozen=True, slots=True)
+class Sample:
+    path: Path
+    annotation: Annotation
+    augmentation: dict[str, Any] | None = None
+
+
+def load_split(root: Path, split: str) -> tuple[Schema, list[Sample]]:
+    settle(root)
+    path = root / coco_file(split)
+    if not path.is_file():
+        if split == AUGMENTED:
+            return load_split(root, "val")[0], []
+        raise ThangkaError(f"{root} is no dataset: it lacks {coco_file(split)}; make one with `thangka convert`")
+    try:
+        document = read_json(path)
+        if document["info"]["thangka_format"] > coco.VERSION:
+            raise ThangkaError("was written by a newer thangka; upgrade it")
+        schema = Schema(document["info"]["schema"])
+        return schema, [
+            Sample(
+                root / image_file(split, image["file_name"]),
+                coco.decode(image, entries, schema),
+                image.get("augmentation"),
+            )
+            for image, entries in coco.by_image(document)
+        ]
+    except ThangkaError as cause:
+        raise ThangkaError(f"{path}: {cause}") from None
+    except (KeyError, TypeError, ValueError):
+        raise ThangkaError(f"{path}: is not as thangka writes it; pass it through `thangka convert`") from None

@@ -1,0 +1,50 @@
+"""What a dataset remembers between runs: which files are ours, and where each painting was put."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import orjson
+
+from thangka_data.dataset.layout import MANIFEST
+from thangka_data.errors import ThangkaError
+
+VERSION = 1
+
+
+@dataclass(slots=True)
+class Record:
+    """It outlives its painting, so one that is left out for a while comes back to the same split."""
+
+    source: str  # a hash of where its labels come from
+    digest: str
+    stem: str  # the source's
+    name: str = ""  # its file's in the dataset
+    split: str = ""
+    pinned: bool = False
+    just_moved: bool = False  # by the user, since the last run
+    columns: dict[str, str] = field(default_factory=dict)  # its group, and whatever else users add to splits.csv
+
+
+@dataclass
+class Manifest:
+    shares: dict[str, float] = field(default_factory=lambda: {"val": 0.1, "test": 0.1})
+    seed: int = 0
+    files: dict[str, list[str]] = field(default_factory=dict)  # what each was made from, and its size and date then
+    records: list[Record] = field(default_factory=list)
+
+    def dump(self) -> bytes:
+        return orjson.dumps({"version": VERSION, **vars(self)})
+
+
+def load_manifest(root: Path) -> Manifest:
+    path = root / MANIFEST
+    if not path.exists():
+        return Manifest()
+    try:
+        stored = orjson.loads(path.read_bytes())
+        if stored["version"] > VERSION:
+            raise ThangkaError(f"{root} was written by a newer thangka; upgrade it")
+        records = [Record(**record) for record in stored["records"]]
+        return Manifest(dict(stored["shares"]), int(stored["seed"]), dict(stored["files"]), records)
+    except (ValueError, KeyError, TypeError):
+        raise ThangkaError(f"{path} is damaged; restore it, or convert into another --out") from None

@@ -1,0 +1,63 @@
+"""What a dataset holds."""
+
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from thangka_data.annotation import ABSENT, HIDDEN, VISIBLE
+from thangka_data.dataset.folder import Sample, load_split
+from thangka_data.dataset.layout import AUGMENTED, SPLITS
+from thangka_data.schema import Schema
+
+_VISIBILITIES = {"visible": VISIBLE, "hidden": HIDDEN, "absent": ABSENT}
+Counts = dict[str, Any]
+
+
+def count(root: Path) -> Counts:
+    """`total` is of the paintings: it leaves out their augmented copies."""
+    splits = {split: _count(*load_split(root, split)) for split in (*SPLITS, AUGMENTED)}
+    return {"total": _sum([splits[split] for split in SPLITS]), "splits": splits}
+
+
+def _count(schema: Schema, samples: list[Sample]) -> Counts:
+    annotations = [sample.annotation for sample in samples]
+    images = Counter(annotation.kind(schema) for annotation in annotations)
+    figures = Counter(kind for annotation in annotations for kind in annotation.figure_kinds(schema).values())
+    classes = np.concatenate([np.zeros(0, int), *(annotation.classes for annotation in annotations)])
+    marks = np.concatenate([np.zeros((0, len(schema.joints))), *(a.keypoints[..., 2] for a in annotations)])
+    return {
+        "images": len(samples),
+        "images_by_kind": {kind: images[kind] for kind in schema.kinds},
+        "figures": figures.total(),
+        "figures_by_kind": {kind: figures[kind] for kind in schema.kinds},
+        "limbs": len(classes),
+        "limbs_by_part": {name: int((classes == part).sum()) for part, name in enumerate(schema.part_names)},
+        "ignore_regions": sum(len(annotation.ignore_xyxy) for annotation in annotations),
+        "joints": {
+            joint.name: {word: int((marks[classes == joint.part, slot] == v).sum()) for word, v in _VISIBILITIES.items()}
+            for slot, joint in enumerate(schema.joints)
+        },
+    }
+
+
+def _sum(counts: list[Any]) -> Any:
+    return {key: _sum([one[key] for one in counts]) for key in counts[0]} if isinstance(counts[0], dict) else sum(counts)
+
+
+def tabulate(counts: Counts) -> str:
+    columns = {split: counts["splits"][split] for split in SPLITS} | {"total": counts["total"]}
+    if counts["splits"][AUGMENTED]["images"]:
+        columns[AUGMENTED] = counts["splits"][AUGMENTED]
+    rows: list[list[Any]] = [["", *columns]]
+    for name, detail in (("images", "images_by_kind"), ("figures", "figures_by_kind"), ("limbs", "limbs_by_part")):
+        rows.append([name, *(column[name] for column in columns.values())])
+        rows += [[f"  {key}", *(column[detail][key] for column in columns.values())] for key in counts["total"][detail]]
+    rows.append(["ignore regions", *(column["ignore_regions"] for column in columns.values())])
+    for word in _VISIBILITIES:
+        rows.append([f"{word} joints", *(sum(joint[word] for joint in c["joints"].values()) for c in columns.values())])
+    rows += [[], ["joints in total", *_VISIBILITIES]]
+    rows += [[f"  {name}", *joint.values()] for name, joint in counts["total"]["joints"].items()]
+    width = max(len(row[0]) for row in rows if row)
+    return "\n".join("".join(f"{c:>11}" if i else f"{c:<{width}}" for i, c in enumerate(row)) for row in rows)
