@@ -65,10 +65,13 @@ def text_encoding(_context: click.Context, _option: click.Parameter, name: str) 
     return name
 
 
+encoding_option = option("--encoding", default="utf-8", callback=text_encoding, help="Of the annotation files.")
+
+
 def source_options(command: Callable[..., None]) -> Callable[..., None]:
     for decorate in (
         flag("--fast", help="Do not decode images: find only byte-identical copies."),
-        option("--encoding", default="utf-8", callback=text_encoding, help="Of the annotation files."),
+        encoding_option,
         option("--schema", type=FILE, help="A YAML file of parts and joints, in place of the Thangka one."),
         click.argument("sources", metavar="SOURCE...", nargs=-1, required=True, type=EXISTING),
     ):
@@ -196,6 +199,54 @@ def stats(dataset: Path, as_json: bool) -> None:
 
     counts = count(dataset)
     click.echo(json.dumps(counts, indent=1) if as_json else tabulate(counts))
+
+
+@main.group(invoke_without_command=True)
+@click.pass_context
+def textures(context: click.Context) -> None:
+    """List, preview or cut the textures that robes are made of."""
+    if not context.invoked_subcommand:
+        context.invoke(textures_list)
+
+
+folder_option = option("--textures", "folder", type=FOLDER, help="Your own folder.  [default: the built-in library]")
+
+
+@textures.command("list")
+@folder_option
+def textures_list(folder: Path | None) -> None:
+    """Print their names."""
+    from thangka_data.augment.wardrobe import list_textures
+
+    names, findings = list_textures(folder)
+    finish(findings, *names)
+
+
+@textures.command("preview")
+@click.argument("sheet", type=NEW_FILE)
+@folder_option
+def textures_preview(sheet: Path, folder: Path | None) -> None:
+    """Draw them on one SHEET (.png or .jpg), in the order of the list."""
+    from thangka_data.augment.wardrobe import list_textures, texture_sheet
+    from thangka_data.drawing import save_picture
+
+    names, findings = list_textures(folder)
+    save_picture(sheet, texture_sheet(folder, names))
+    finish(findings, f"Wrote {sheet}.")
+
+
+@textures.command("cut")
+@click.argument("source", type=EXISTING)
+@option("--out", type=NEW_FOLDER, required=True, help="The folder to add textures to.")
+@encoding_option
+def textures_cut(source: Path, out: Path, encoding: str) -> None:
+    """Cut a texture from each region labelled `robe` in your Labelme files."""
+    from thangka_data.augment.cut_robes import cut_textures
+    from thangka_data.schema import default_schema
+    from thangka_data.sources.painting import ReadSettings
+
+    report = cut_textures(source, out, ReadSettings(default_schema(), encoding))
+    finish(report.findings, *report.lines)
 
 
 @main.group()

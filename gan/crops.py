@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from thangka_data.errors import Finding, ThangkaError, refusal
-from thangka_data.images import fitted_size, read_image, resize, size_of
+from thangka_data.images import fitted_size, read_reduced, resize, size_of
 
 _LONGEST_SIDE = 1600  # the scale at which generators are applied
 _SHELF = 96
@@ -27,7 +27,7 @@ class CropSource:
         while self._waiting and len(self.shelf) < _SHELF:
             path = self._waiting.pop(0)
             try:
-                pixels = read_image(path, _LONGEST_SIDE)
+                pixels = read_reduced(path, _LONGEST_SIDE).pixels
             except (ThangkaError, OSError) as cause:
                 self.findings.append(refusal(cause, str(path)))
                 continue

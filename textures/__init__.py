@@ -1,0 +1,1 @@
+"""The robe library: what draws its textures, and what cuts new ones from paintings."""

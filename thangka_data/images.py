@@ -1,6 +1,7 @@
 """Image files in, upright 8-bit RGB arrays out, and back."""
 
 import io
+import math
 import os
 import struct
 from collections import Counter
@@ -20,7 +21,8 @@ MAX_PIXELS = 500_000_000
 IMAGE_SUFFIXES = (".jpg", ".jpeg", ".jfif", ".png", ".tif", ".tiff", ".bmp", ".webp", ".gif")
 JPEG_QUALITY = 92
 _FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP", "GIF")
-_REDUCTIONS = {8: cv2.IMREAD_REDUCED_COLOR_8, 4: cv2.IMREAD_REDUCED_COLOR_4, 2: cv2.IMREAD_REDUCED_COLOR_2}
+# Despite their names, these flags only reduce: colour is a separate bit.
+_REDUCTIONS = {8: cv2.IMREAD_REDUCED_GRAYSCALE_8, 4: cv2.IMREAD_REDUCED_GRAYSCALE_4, 2: cv2.IMREAD_REDUCED_GRAYSCALE_2}
 
 Image.MAX_IMAGE_PIXELS = None  # Pillow's own limit is below the size of museum scans; ours is checked on opening
 cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)  # we report failures ourselves
@@ -37,6 +39,20 @@ class ImageInfo(NamedTuple):
     @property
     def stored_wh(self) -> tuple[int, int]:
         return self.size_wh[::-1] if self.orientation > 4 else self.size_wh
+
+
+class Decoded(NamedTuple):
+    pixels: np.ndarray
+    factor: int  # each pixel stands for this many each way; the last row and column may stand for fewer
+    full_wh: tuple[int, int]
+
+    def fitted(self, side: float) -> np.ndarray:
+        """The whole image with its longer side at `side`, in register with labels that are scaled alike."""
+        width, height = fitted_size(self.full_wh, side)
+        if self.factor == 1:
+            return resize(self.pixels, (width, height))
+        across, down = width * self.factor / self.full_wh[0], height * self.factor / self.full_wh[1]
+        return cv2.resize(self.pixels, None, fx=across, fy=down, interpolation=cv2.INTER_AREA)[:height, :width]
 
 
 @contextmanager
@@ -74,21 +90,24 @@ def probe(source: ImageSource) -> ImageInfo:
         return _describe(image)
 
 
-def read_image(source: ImageSource, least_side: int | None = None) -> np.ndarray:
-    """Decode to upright (H, W, 3) RGB. With `least_side`, a JPEG may come smaller, its longer side at least that."""
+def read_image(source: ImageSource) -> np.ndarray:
+    """Decode to upright (H, W, 3) RGB."""
+    return read_reduced(source, math.inf).pixels
+
+
+def read_reduced(source: ImageSource, least_side: float) -> Decoded:
+    """A JPEG decodes faster at 1/2, 1/4 or 1/8 of its size: take the least whose longer side is `least_side` or more."""
     data = source if isinstance(source, bytes) else Path(source).read_bytes()
     with _opened(data) as image:
         info = _describe(image)
         if not info.plain:
-            return _to_rgb(ImageOps.exif_transpose(image))
-        flags = cv2.IMREAD_COLOR_RGB | cv2.IMREAD_IGNORE_ORIENTATION
-        if least_side and info.jpeg:
-            reduced = (flag for factor, flag in _REDUCTIONS.items() if max(info.size_wh) >= factor * least_side)
-            flags |= next(reduced, 0) & ~cv2.IMREAD_COLOR_BGR
+            return Decoded(_to_rgb(ImageOps.exif_transpose(image)), 1, info.size_wh)
+        factor = next((f for f in _REDUCTIONS if info.jpeg and max(info.size_wh) >= f * least_side), 1)
+        flags = cv2.IMREAD_COLOR_RGB | cv2.IMREAD_IGNORE_ORIENTATION | _REDUCTIONS.get(factor, 0)
         pixels = cv2.imdecode(np.frombuffer(data, np.uint8), flags)
         if pixels is None:
             raise ValueError("its pixels do not decode")
-        return pixels
+        return Decoded(pixels, factor, info.size_wh)
 
 
 def _to_rgb(image: Image.Image) -> np.ndarray:

@@ -23,6 +23,10 @@ def files_of(names: Sequence[str]) -> list[str]:
     return [SETTINGS, *paths, *([coco_file(AUGMENTED)] if names else [])]
 
 
+def holds(path: str) -> bool:
+    return f"/{AUGMENTED}/" in path or path == coco_file(AUGMENTED)
+
+
 def stage_lists(change: Change, copies: Sequence[Listed], schema: Schema) -> list[str]:
     """Returns every file that the dataset needs in order to have just these copies."""
     if copies:

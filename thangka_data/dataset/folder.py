@@ -1,5 +1,6 @@
 """Reading a dataset, from its COCO files."""
 
+import math
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ from thangka_data.dataset.layout import AUGMENTED, coco_file, image_file
 from thangka_data.errors import ThangkaError
 from thangka_data.files import read_json
 from thangka_data.formats import coco
+from thangka_data.images import Decoded, read_reduced
 from thangka_data.schema import Schema
 
 
@@ -18,6 +20,12 @@ class Sample:
     path: Path
     annotation: Annotation
     augmentation: dict[str, Any] | None = None
+
+    def read(self, least_side: float = math.inf) -> Decoded:
+        decoded = read_reduced(self.path, least_side)
+        if decoded.full_wh != self.annotation.size_wh:
+            raise ThangkaError("is not the image that was converted; run convert again", "image-size")
+        return decoded
 
 
 def load_split(root: Path, split: str) -> tuple[Schema, list[Sample]]:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from thangka_data.annotation import Annotation
 from thangka_data.errors import ThangkaError
 from thangka_data.formats import yolo
-from thangka_data.images import ImageSource, encode_image, read_image, resize
+from thangka_data.images import ImageSource, encode_image, read_reduced
 from thangka_data.masking import paint_out_ignored
 from thangka_data.sources.painting import Painting, ReadSettings
 
@@ -32,7 +32,7 @@ def size_and_date(path: str) -> str:
 
 
 def rendered(source: ImageSource, annotation: Annotation, suffix: str, masked: bool = False) -> bytes:
-    pixels = resize(read_image(source, max(annotation.size_wh)), annotation.size_wh)
+    pixels = read_reduced(source, max(annotation.size_wh)).fitted(max(annotation.size_wh))
     return encode_image(paint_out_ignored(pixels, annotation) if masked else pixels, suffix, _QUALITY)
 
 

@@ -6,6 +6,7 @@ import math
 import os
 import re
 import zlib
+from contextlib import suppress
 from typing import Any
 
 from thangka_data.annotation import HIDDEN, VISIBLE, Annotation
@@ -100,6 +101,18 @@ def _parse_shape(shape: dict[str, Any], index: int, vocabulary: Vocabulary) -> P
         box = xs[0] - radius, ys[0] - radius, xs[0] + radius, ys[0] + radius
     figure, score = _FIGURE.search(shape.get("description") or ""), shape.get("score")
     return Region(box, label, index, group, int(figure[1]) if figure else None, None if score is None else float(score))
+
+
+def passed_over_outlines(document: dict[str, Any], schema: Schema) -> dict[int, list[list[float]]]:
+    """By shape, the corners of the regions that are not converted, such as robes."""
+    outlines = {}
+    for index, shape in enumerate(document["shapes"] or []):
+        with suppress(ThangkaError, KeyError, TypeError, ValueError, AttributeError):  # `check` reports these
+            parsed = _parse_shape(shape, index, vocabulary_of(schema))
+            if isinstance(parsed, Region) and parsed.label.meaning == "passed over":
+                x1, y1, x2, y2 = parsed.box
+                outlines[index] = shape["points"] if len(shape["points"]) > 2 else [[x1, y1], [x2, y1], [x2, y2], [x1, y2]]
+    return outlines
 
 
 def _assemble(draft: Draft, people: list[Region], points: list[Point], schema: Schema) -> None:

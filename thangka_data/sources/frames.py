@@ -11,6 +11,7 @@ from thangka_data.schema import Schema
 
 # For each EXIF orientation, the map from stored to upright coordinates, about the image's centre.
 _TURNS = {
+    1: [[1, 0], [0, 1]],
     2: [[-1, 0], [0, 1]],
     3: [[-1, 0], [0, -1]],
     4: [[1, 0], [0, -1]],
@@ -56,9 +57,13 @@ def labelled_frame(draft: Draft, info: ImageInfo) -> tuple[tuple[int, int], bool
     return declared or frames[stored], stored
 
 
+def to_upright(labelled_wh: tuple[int, int], stored: bool, info: ImageInfo) -> np.ndarray:
+    """The 2×3 map from the frame that `labelled_frame` found."""
+    turn, size_wh = np.array(_TURNS[info.orientation if stored else 1], float), info.stored_wh if stored else info.size_wh
+    return np.column_stack([turn * np.divide(size_wh, labelled_wh), (info.size_wh - turn @ size_wh) / 2])
+
+
 def upright(annotation: Annotation, info: ImageInfo, stored: bool, schema: Schema) -> Annotation:
-    if not stored:
-        return annotation if annotation.size_wh == info.size_wh else annotation.resized(info.size_wh)
-    turn = np.array(_TURNS[info.orientation], float)
-    matrix = np.column_stack([turn, (info.size_wh - turn @ info.stored_wh) / 2])
-    return transformed(annotation.resized(info.stored_wh), matrix, info.size_wh, schema)
+    if not stored and annotation.size_wh == info.size_wh:
+        return annotation
+    return transformed(annotation, to_upright(annotation.size_wh, stored, info), info.size_wh, schema)

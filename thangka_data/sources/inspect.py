@@ -6,7 +6,7 @@ from hashlib import blake2b
 from typing import NamedTuple
 
 from thangka_data.errors import Finding, ThangkaError, refusal
-from thangka_data.images import read_image
+from thangka_data.images import read_reduced
 from thangka_data.likeness import LEAST_SIDE, thumbnail
 from thangka_data.sources.painting import Painting
 
@@ -31,6 +31,6 @@ def inspect(encoding: str, fast: bool, painting: Painting) -> Inspection | Findi
         if fast and painting.copyable and sample.endswith(_ENDINGS):
             return Inspection(digest.hexdigest(), None)
         # Also under --fast: a file that ends oddly is truncated or has a trailer, and only decoding tells which.
-        return Inspection(digest.hexdigest(), thumbnail(read_image(source, LEAST_SIDE)))
+        return Inspection(digest.hexdigest(), thumbnail(read_reduced(source, LEAST_SIDE).pixels))
     except (ThangkaError, OSError) as cause:
         return refusal(cause)

@@ -1,0 +1,154 @@
+"""The paper's eight classic techniques (§4.1).
+
+Crop, flip, rotation, Mosaic and CutMix are all one thing: a picture is placed in a window of the canvas by one
+affine map, which moves its pixels and its labels alike. Grayscale and colour jitter are one colour matrix.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+
+from thangka_data.annotation import Annotation, contains, merge
+from thangka_data.geometry import transformed
+from thangka_data.images import resize, size_of
+from thangka_data.masking import GREY
+from thangka_data.schema import Schema
+
+_LEAST_SHARE = 0.3  # of a limb's box that must stay in view
+_WHOLE = (0.0, 0.0, 1.0, 1.0)
+_TO_YIQ = np.array([[0.299, 0.587, 0.114], [0.596, -0.274, -0.322], [0.211, -0.523, 0.312]])
+_FROM_YIQ = np.linalg.inv(_TO_YIQ)
+
+Picture = tuple[np.ndarray, Annotation]
+
+
+@dataclass(frozen=True)
+class ClassicSettings:
+    """Chances, then ranges."""
+
+    grayscale: float = 0.1
+    jitter: float = 0.8
+    mosaic: float = 0.2
+    cutmix: float = 0.15
+    flip: float = 0.5
+    blur: float = 0.15
+    rotation: float = 0.5
+    zoom: tuple[float, float] = (1.0, 1.4)  # above 1 it crops
+    shift: float = 0.0  # in the picture's sides, beyond what the crop allows
+    stretch: float = 0.0  # of width against height
+    degrees: float = 15.0
+    hue: float = 0.05  # in turns
+
+
+@dataclass(frozen=True)
+class Placement:
+    source: int
+    window: tuple[float, float, float, float]  # in shares of the canvas
+    zoom: float  # at 1 the picture just fits the canvas
+    focus: tuple[float, float]  # the point, in shares of the picture, that lands in the middle of the window
+    stretch: float = 1.0
+    degrees: float = 0.0
+    flip: bool = False
+
+
+@dataclass(frozen=True)
+class Classic:
+    tiles: tuple[Placement, ...]  # one, or four for Mosaic; the first is the image itself
+    patch: Placement | None = None  # CutMix
+    brightness: float = 1.0
+    contrast: float = 1.0
+    saturation: float = 1.0  # 0 is grayscale
+    hue: float = 0.0
+    blur: float = 0.0  # sigma, in shares of the longer side
+
+    @property
+    def placements(self) -> tuple[Placement, ...]:
+        return (*self.tiles, self.patch) if self.patch else self.tiles
+
+
+def choose_classic(source: int, count: int, settings: ClassicSettings, rng: np.random.Generator) -> Classic:
+    """For the picture `source` of `count`."""
+
+    def placement(index: int, window: tuple[float, float, float, float], scale: float) -> Placement:
+        zoom = scale * math.exp(rng.uniform(*np.log(settings.zoom)))
+        slack = np.abs(0.5 - np.subtract(window[2:], window[:2]) / zoom / 2) * (0.6 if scale < 1 else 1) + settings.shift
+        x, y = (0.5 + slack * rng.uniform(-1, 1, 2)).tolist()
+        degrees = rng.uniform(-1, 1) * settings.degrees * (rng.random() < settings.rotation)
+        stretch = math.exp(rng.uniform(-1, 1) * settings.stretch)
+        return Placement(index, window, zoom, (x, y), stretch, degrees, rng.random() < settings.flip)
+
+    def other() -> int:
+        return (source + int(rng.integers(1, max(2, count)))) % count
+
+    choice = Classic((placement(source, _WHOLE, 1),))
+    mixing = rng.random()
+    if mixing < settings.mosaic:
+        x, y = rng.uniform(0.4, 0.6, 2).tolist()
+        windows = [(0.0, 0.0, x, y), (x, 0.0, 1.0, y), (0.0, y, x, 1.0), (x, y, 1.0, 1.0)]
+        sources = [source, other(), other(), other()]
+        choice = Classic(tuple(placement(i, windows[w], 0.55) for i, w in zip(sources, rng.permutation(4))))
+    elif mixing < settings.mosaic + settings.cutmix:
+        width, height = rng.uniform(0.25, 0.45, 2).tolist()
+        x, y = rng.uniform(0, 1 - width), rng.uniform(0, 1 - height)
+        choice = replace(choice, patch=placement(other(), (x, y, x + width, y + height), 0.5))
+    if rng.random() < settings.jitter:
+        brightness, contrast, saturation, hue = rng.uniform(-1, 1, 4).tolist()
+        choice = Classic(choice.tiles, choice.patch, 1 + 0.3 * brightness, 1 + 0.3 * contrast, 1 + 0.5 * saturation)
+        choice = replace(choice, hue=hue * settings.hue)
+    if rng.random() < settings.grayscale:
+        choice = replace(choice, saturation=0.0)
+    return replace(choice, blur=rng.uniform(0.0007, 0.002)) if rng.random() < settings.blur else choice
+
+
+def _pixel_window(placement: Placement, canvas_wh: tuple[int, int]) -> list[int]:
+    return [round(share * side) for share, side in zip(placement.window, canvas_wh * 2)]
+
+
+def placing(placement: Placement, size_wh: tuple[int, int], canvas_wh: tuple[int, int]) -> np.ndarray:
+    """The 2×3 map from a picture of this size to the canvas."""
+    scale = placement.zoom * min(canvas_wh[0] / size_wh[0], canvas_wh[1] / size_wh[1])
+    across, down = scale * placement.stretch * (-1 if placement.flip else 1), scale / placement.stretch
+    cos, sin = math.cos(math.radians(placement.degrees)), math.sin(math.radians(placement.degrees))
+    linear = np.array([[cos * across, -sin * down], [sin * across, cos * down]])
+    middle = np.reshape(_pixel_window(placement, canvas_wh), (2, 2)).mean(0)
+    return np.column_stack([linear, middle - linear @ np.multiply(placement.focus, size_wh)])
+
+
+def apply_classic(
+    choice: Classic, load: Callable[[Placement], Picture], canvas_wh: tuple[int, int], schema: Schema
+) -> Picture:
+    canvas = np.empty((canvas_wh[1], canvas_wh[0], 3), np.uint8)
+    placed = [_place(canvas, placement, *load(placement), schema) for placement in choice.placements]
+    if choice.patch:
+        window = np.array(_pixel_window(choice.patch, canvas_wh))
+        placed[:-1] = [under.hiding(contains(window, under.keypoints)) for under in placed[:-1]]
+    if (choice.brightness, choice.contrast, choice.saturation, choice.hue) != (1, 1, 1, 0):
+        cv2.transform(canvas, _colour_matrix(choice), canvas)
+    if choice.blur:
+        sigma = choice.blur * max(canvas_wh)
+        cv2.GaussianBlur(canvas, (2 * math.ceil(2 * sigma) + 1,) * 2, sigma, canvas)
+    return canvas, merge(placed) if len(placed) > 1 else placed[0]
+
+
+def _place(canvas: np.ndarray, placement: Placement, pixels: np.ndarray, labels: Annotation, schema: Schema) -> Annotation:
+    x1, y1, x2, y2 = window = _pixel_window(placement, size_of(canvas))
+    matrix = placing(placement, labels.size_wh, size_of(canvas))
+    linear, size = matrix[:, :2], size_of(pixels)
+    while np.abs(linear).max() < 0.5 and min(pixels.shape[:2]) > 1:  # a warp alone would skip pixels
+        pixels = resize(pixels, (pixels.shape[1] // 2, pixels.shape[0] // 2))
+        linear = matrix[:, :2] * np.divide(size, size_of(pixels))
+    if x2 > x1 and y2 > y1:
+        # OpenCV counts from the centre of the first pixel, and we from its corner.
+        shift = matrix[:, 2] + linear.sum(1) / 2 - 0.5 - (x1, y1)
+        warp = np.column_stack([linear, shift])
+        cv2.warpAffine(pixels, warp, (x2 - x1, y2 - y1), canvas[y1:y2, x1:x2], borderValue=(GREY,) * 3)
+    return transformed(labels, matrix, size_of(canvas), schema).clipped(window, _LEAST_SHARE)
+
+
+def _colour_matrix(choice: Classic) -> np.ndarray:
+    cos, sin = (choice.saturation * wave(2 * math.pi * choice.hue) for wave in (math.cos, math.sin))
+    mixing = _FROM_YIQ @ np.array([[1, 0, 0], [0, cos, -sin], [0, sin, cos]]) @ _TO_YIQ
+    return choice.brightness * np.column_stack([choice.contrast * mixing, np.full(3, GREY * (1 - choice.contrast))])

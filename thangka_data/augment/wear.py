@@ -1,0 +1,95 @@
+"""The damage that recolouring cannot make: creases, cracks, flaked paint, water marks and soot. Nothing moves."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from thangka_data.augment.noise import smooth_noise
+from thangka_data.images import fitted_size, size_of
+
+_STAIN_SIDE, _FLAKE_SIDE = 400, 900  # the longer sides at which these are designed
+_GROUND, _CLOTH = (206, 190, 158), (158, 132, 98)  # chalk and glue; the cotton under it
+
+
+@dataclass(frozen=True)
+class Wear:
+    """Each kind from 0, none, to 1, severe."""
+
+    creases: float
+    cracks: float
+    flaking: float
+    water: float
+    soot: float
+    seed: int
+
+
+def choose_wear(rng: np.random.Generator) -> Wear:
+    creases, cracks, flaking, water, soot = (rng.uniform(0.35, 1) * rng.uniform(0.15, 1, 5)).round(3).tolist()
+    return Wear(creases, cracks, flaking, water, soot, int(rng.integers(2**31)))
+
+
+def apply_wear(pixels: np.ndarray, wear: Wear) -> np.ndarray:
+    rng, size = np.random.default_rng(wear.seed), size_of(pixels)
+    creases = _creases(rng, wear.creases)
+    worn = pixels.copy()
+    _draw_lines(worn, [line + np.array([0, 0.0012]) for line in creases] + _cracks(rng, wear.cracks), (40, 28, 20), 0.4)
+    _draw_lines(worn, creases, _GROUND, 0.45)
+    losses = cv2.resize(_losses(rng, fitted_size(size, _FLAKE_SIDE), creases, wear.flaking), size)
+    for depth, colour, weave in ((128, _GROUND, 5), (150, _CLOTH, 16)):
+        threads = np.add.outer(np.arange(48) % 3 == 0, np.arange(48) % 3 == 0) - 0.5 + rng.normal(0, 0.4, (48, 48))
+        patch = (np.array(colour) - weave * threads[..., None]).astype(np.uint8)
+        bare = np.tile(patch, (size[1] // 48 + 1, size[0] // 48 + 1, 1))[: size[1], : size[0]]
+        cv2.copyTo(bare, (losses > depth).view(np.uint8), worn)
+    stains = _stains(rng, fitted_size(size, _STAIN_SIDE), wear)
+    return cv2.multiply(worn, cv2.resize(stains, size), scale=1 / 255)
+
+
+def _creases(rng: np.random.Generator, amount: float) -> list[np.ndarray]:
+    """Rolling up a scroll breaks the paint in level lines. Points are in shares of the width and height."""
+    lines = []
+    for height in rng.random(round(45 * amount)):
+        xs = rng.uniform(-0.3, 0.8) + np.linspace(0, rng.uniform(0.15, 1), 60)
+        lines.append(np.stack([xs, height + rng.normal(0, 0.0005, 60).cumsum()], 1))
+    return lines
+
+
+def _cracks(rng: np.random.Generator, amount: float) -> list[np.ndarray]:
+    """Short crooked walks, mostly along the threads of the cloth, that gather in patches."""
+    count = round(700 * amount)
+    starts = rng.random((9, 2))[rng.integers(9, size=count)] + rng.normal(0, 0.09, (count, 2))
+    headings = np.pi / 2 * rng.integers(4, size=(count, 1)) + rng.normal(0, 0.55, (count, 10))
+    steps = np.stack([np.cos(headings), np.sin(headings)], 2) * rng.uniform(0.001, 0.005, (count, 1, 1))
+    return list(starts[:, None] + steps.cumsum(1))
+
+
+def _draw_lines(pixels: np.ndarray, lines: list[np.ndarray], colour: tuple[int, ...], opacity: float) -> None:
+    inked, width = pixels.copy(), max(1, round(max(pixels.shape) / 1200))
+    points = [(line * size_of(pixels) * 4).astype(np.int32) for line in lines]
+    cv2.polylines(inked, points, False, colour, width, cv2.LINE_AA, 2)
+    cv2.addWeighted(inked, opacity, pixels, 1 - opacity, 0, pixels)
+
+
+def _losses(rng: np.random.Generator, size_wh: tuple[int, int], creases: list[np.ndarray], amount: float) -> np.ndarray:
+    """Bytes that pass 128 where paint has come off: in patches, along creases, and at the edges."""
+    weakness = np.zeros(size_wh[::-1], np.float32)
+    cv2.polylines(weakness, [(line * size_wh).astype(np.int32) for line in creases], False, (1.5,), 2)
+    cv2.rectangle(weakness, (0, 0), size_wh, (1.0,), 16)
+    field = cv2.blur(weakness, (3, 3)) + 0.55 * smooth_noise(rng, size_wh, 5, 2)
+    field += 0.7 * smooth_noise(rng, size_wh, 40, 2) + 0.5 * smooth_noise(rng, size_wh, 220)
+    threshold = np.quantile(field[::5, ::5], 1 - 0.07 * amount**1.5)
+    return (128 + 36 * (field - threshold)).clip(0, 255).astype(np.uint8)
+
+
+def _stains(rng: np.random.Generator, size_wh: tuple[int, int], wear: Wear) -> np.ndarray:
+    """How much of each colour gets through the dirt, in bytes."""
+    width, height = size_wh
+    down = np.linspace(0, 1, height, dtype=np.float32)[:, None]
+    # Water runs down from the top in tongues and soaks up from below, and leaves its dirt where it stops.
+    runs = cv2.resize(smooth_noise(rng, (width, 4), 14, 3), size_wh) * 0.22 + 0.5 * wear.water - 0.12 - down
+    soaked = down - 1.12 + 0.45 * wear.water + 0.07 * smooth_noise(rng, size_wh, 4, 4)
+    wet = np.maximum(runs + 0.012 * smooth_noise(rng, size_wh, 30, 2), soaked)
+    water = (wet > 0) * (0.14 + 0.4 * np.exp(-np.abs(wet) / 0.018)) * min(1.0, 0.4 + wear.water)
+    soot = wear.soot * (0.55 - 0.35 * down + 0.14 * smooth_noise(rng, size_wh, 3, 5)).clip(0, 1)
+    dirt = water[..., None] * np.float32([0.65, 0.95, 1.4]) + soot[..., None] * np.float32([1.0, 1.15, 1.4])
+    return (255 * np.exp(-dirt)).astype(np.uint8)
