@@ -30,6 +30,7 @@ seed_option = option("--seed", type=SEED, default=0, metavar="N", help="Fixes ev
 device_option = option("--device", help="cpu, cuda or cuda:N.  [default: cuda if there is one]")
 json_option = flag("--json", "as_json", help="Print only JSON.")
 weights_option = option("--weights", type=FILE, help="A checkpoint.  [default: the best of the newest run in runs/]")
+conf_option = option("--conf", type=click.FloatRange(0.001, 1), default=0.3, help="The least score of a limb.")
 imgsz_option = option("--imgsz", type=click.IntRange(64, 4096), metavar="N", help="The longer side that the model sees.")
 
 
@@ -188,6 +189,110 @@ def augment(
     else:
         report = augment_dataset(dataset, recipe, copies, seed, workers)
     finish(report.findings, *report.lines)
+
+
+@main.command()
+@dataset_argument
+@option("--out", type=NEW_FOLDER, help="The run folder.  [default: a new one in runs/]")
+@option("--model", type=click.Choice(["mythpose", "yolo11"]), default="mythpose", help="yolo11 has no ASSB, fusion or KAL.")
+@option("--without", type=click.Choice(["assb", "fusion", "kal", "classic"]), multiple=True, help="Switch one part off.")
+@option("--backbone", metavar="NAME", help="A timm model. Its pretrained weights are downloaded.")
+@option("--init", default="none", metavar="none|FILE", help="Start from a checkpoint, with its architecture.")
+@option("--preset", type=click.Choice(["default", "paper"]), default="default", help="paper: Adam, 300 epochs, 640 px.")
+@imgsz_option
+@option("--batch", type=click.IntRange(2), metavar="N", help="Images a step.  [default: 8 on CPU, else 16]")
+@option("--epochs", type=COUNT, metavar="N", help="Stop after this many.  [default: by the dataset's size]")
+@option("--minutes", type=POSITIVE, metavar="N", help="Stop after this long. The schedule is fitted to it.")
+@option("--patience", type=COUNT, metavar="N", help="Stop after this many validations without a better score.")
+@effect_options
+@flag("--resume", help="Continue the run in --out, or the newest, with its settings.")
+@seed_option
+@device_option
+def train(
+    dataset: Path,
+    out: Path | None,
+    model: str,
+    without: tuple[str, ...],
+    backbone: str | None,
+    init: str,
+    resume: bool,
+    device: str | None,
+    **options: Any,
+) -> None:
+    """Train a model. Size, batch and length suit the device unless you give them."""
+    from mythpose.devices import choose_device
+    from mythpose.network.model import Architecture
+    from mythpose.training.settings import TrainSettings
+    from mythpose.training.train import train as run_training
+
+    recipe, start = make_recipe(options), None if init == "none" else Path(init)
+    switches = {name: model == "mythpose" and name not in without for name in ("assb", "fusion", "kal")}
+    if start and (backbone or not all(switches.values())):
+        raise click.UsageError("--init takes its architecture from the file; leave out --model, --backbone and --without")
+    given = {name: value for name, value in options.items() if value is not None}
+    settings = TrainSettings(Architecture(backbone=backbone, **switches), classic="classic" not in without, **given)
+    finish(run_training(dataset, out, settings, recipe, choose_device(device), start, resume, click.echo)[1])
+
+
+@main.command()
+@click.argument("images", type=EXISTING)
+@option("--out", type=NEW_FOLDER, required=True, help="The folder to write into. Edited files in it are kept.")
+@weights_option
+@conf_option
+@option(
+    "--format",
+    "formats",
+    type=click.Choice(["labelme", "coco", "pictures", "gradcam"]),
+    multiple=True,
+    default=["labelme"],
+    help="What to write. Repeat it for several.",
+)
+@imgsz_option
+@device_option
+def predict(images: Path, out: Path, weights: Path | None, **options: Any) -> None:
+    """Find the limbs in an image, or in every image in a folder."""
+    from mythpose.predict_files import PredictSettings, predict_files
+    from mythpose.predictor import default_weights
+
+    report = predict_files(images, out, PredictSettings(weights or default_weights(), **options))
+    finish(report.findings, *report.lines)
+
+
+@main.command()
+@weights_option
+@option("--out", type=NEW_FILE, help="The ONNX file.  [default: beside the checkpoint]")
+@imgsz_option
+def export(weights: Path | None, out: Path | None, imgsz: int | None) -> None:
+    """Write a model as ONNX, and check it against torch."""
+    from mythpose.export import export_onnx
+    from mythpose.predictor import default_weights
+
+    weights = weights or default_weights()
+    out = out or weights.with_suffix(".onnx")
+    click.echo(f"Wrote {out}. It differs from torch by at most {export_onnx(weights, out, imgsz):.0e}.")
+
+
+@main.command("eval")
+@dataset_argument
+@weights_option
+@option("--predictions", type=FOLDER, help="Score these Labelme files, in place of a model.")
+@option("--split", type=click.Choice(["train", "val", "test"]), default="val")
+@conf_option
+@imgsz_option
+@option("--out", type=NEW_FOLDER, help="Write plots and a sheet of the worst images here.")
+@json_option
+@device_option
+def evaluate(
+    dataset: Path, predictions: Path | None, split: str, conf: float, out: Path | None, as_json: bool, **model: Any
+) -> None:
+    """Score a model, or a folder of predictions, on one split."""
+    from mythpose.predictor import Predictor
+    from mythpose.scoring import evaluate as scoring
+
+    if predictions and model["weights"]:
+        raise click.UsageError("give --weights or --predictions, not both")
+    scores = scoring.evaluate(dataset, split, predictions or Predictor.load(**model), conf, out)
+    click.echo(json.dumps(scores, indent=1) if as_json else scoring.tabulate(scores))
 
 
 @main.command()

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
 
+import cv2
 import numba
 import numpy as np
 import torch
 
-from gan.networks import Generator
+from gan.networks import GRAIN_SIDE, Generator, grain
 from gan.presets import BUNDLED, load_generator
 from thangka_data.augment.noise import smooth_noise
 from thangka_data.errors import Finding, ThangkaError, refusal
@@ -27,31 +28,29 @@ def to_tensor(pixels: np.ndarray, device: torch.device | str = "cpu") -> torch.T
 
 
 @numba.njit(cache=True, fastmath=True)
-def _recolour(pixels: np.ndarray, field: np.ndarray) -> np.ndarray:
-    """Apply a (h, w, 12) colour field to (H, W, 3) bytes, interpolating it on the way: it never exists at full size."""
+def _recolour(pixels: np.ndarray, field: np.ndarray, specks: np.ndarray) -> np.ndarray:
+    """Apply a (15, h, W) colour field to (H, W, 3) bytes, interpolating its rows on the way."""
     height, width, _ = pixels.shape
-    rows, columns, _ = field.shape
-    out = np.empty_like(pixels)
-    places = np.minimum(np.maximum((np.arange(width) + 0.5) * columns / width - 0.5, 0), columns - 1)
-    lefts = places.astype(np.uint32)
-    shares = (places - lefts).astype(np.float32)
-    line = np.zeros((columns + 1, 12), np.float32)
-    half = np.float32(127.5)
+    out, rows, half = np.empty_like(pixels), field.shape[1], np.float32(127.5)
+    inputs, total = np.full((5, width), half), np.empty((3, width), np.float32)
     for y in range(height):
         place = min(max((y + 0.5) * rows / height - 0.5, 0), rows - 1)
         top = int(place)
         bottom, down = min(top + 1, rows - 1), np.float32(place - top)
-        for x in range(columns):
-            for k in range(12):
-                line[x, k] = field[top, x, k] + down * (field[bottom, x, k] - field[top, x, k])
         for x in range(width):
-            red, green, blue = pixels[y, x, 0] - half, pixels[y, x, 1] - half, pixels[y, x, 2] - half
-            a, b = line[lefts[x]], line[lefts[x] + 1]
             for c in range(3):
-                left = a[4 * c] * red + a[4 * c + 1] * green + a[4 * c + 2] * blue + a[4 * c + 3] * half
-                right = b[4 * c] * red + b[4 * c + 1] * green + b[4 * c + 2] * blue + b[4 * c + 3] * half
-                value = pixels[y, x, c] + left + shares[x] * (right - left) + np.float32(0.5)
-                out[y, x, c] = min(max(value, np.float32(0)), np.float32(255))
+                inputs[c, x] = pixels[y, x, c] - half
+            inputs[3, x] = half * specks[y % GRAIN_SIDE, x % GRAIN_SIDE]
+        for c in range(3):
+            for x in range(width):
+                total[c, x] = inputs[c, x] + np.float32(128)
+            for k in range(5):
+                above, below = field[5 * c + k, top], field[5 * c + k, bottom]
+                for x in range(width):
+                    total[c, x] += (above[x] + down * (below[x] - above[x])) * inputs[k, x]
+        for x in range(width):
+            for c in range(3):
+                out[y, x, c] = min(max(total[c, x], np.float32(0)), np.float32(255))
     return out
 
 
@@ -62,13 +61,14 @@ def age(generator: Generator, pixels: np.ndarray, seed: int | None) -> np.ndarra
     device = next(generator.parameters()).device
     with torch.inference_mode():
         field = generator.field(to_tensor(small[None], device), torch.Generator(device).manual_seed(seed or 0))
-    matrices = field[0].permute(1, 2, 0).contiguous().cpu().numpy()
+    matrices = field[0].contiguous().cpu().numpy()
     if seed is not None:
         rng = np.random.default_rng(seed)
         strength, unevenness = rng.uniform(*_STRENGTHS), rng.uniform(*_UNEVENNESS)
         mask = strength + unevenness * smooth_noise(rng, size_of(small), rng.uniform(2, 6), octaves=5)
-        matrices = matrices * mask.clip(0.15, _STRENGTHS[1])[..., None]
-    return _recolour(np.ascontiguousarray(pixels), matrices)
+        matrices = matrices * mask.clip(0.15, _STRENGTHS[1])
+    widened = cv2.resize(matrices.reshape(-1, small.shape[1]), (pixels.shape[1], len(matrices) * len(small)))
+    return _recolour(np.ascontiguousarray(pixels), widened.reshape(len(matrices), len(small), -1), grain())
 
 
 @cache

@@ -1,15 +1,30 @@
 """Generators and discriminators. Images are (B, 3, H, W) in [-1, 1].
 
-Every generator can state its effect as a colour field, (B, 12, h, w): at each place a 3×4 matrix M, row by row,
-that turns the colour x into x + M·(x, 1). Applying a generator to a scan of any size needs only that field.
+Every generator can state its effect as a colour field, (B, 15, h, w): at each place a 3×5 matrix M, row by row,
+that turns the colour x into x + M·(x, grain, 1), where grain is a fixed fine noise. Applying a generator to a scan
+of any size needs only that field.
 """
 
+from functools import cache
+from typing import cast
+
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 _MOTTLE_SIZES = (1, 3, 8)  # in cells of the field
 _MOTTLE_START = 0.01
+GRAIN_SIDE = 256
+
+
+@cache
+def grain() -> np.ndarray:
+    """A square of specks one or two pixels wide, with mean 0 and spread 0.25. It repeats over the image."""
+    white = np.random.RandomState(0).standard_normal((GRAIN_SIDE, GRAIN_SIDE))  # this stream never changes
+    for axis in (0, 1):
+        white = white + 0.3 * (np.roll(white, 1, axis) + np.roll(white, -1, axis))
+    return (0.25 * white / white.std()).astype(np.float32)
 
 
 class Residual(nn.Sequential):
@@ -27,7 +42,7 @@ class Generator(nn.Module):
 
 def _offsets(change: Tensor) -> Tensor:
     """The field that adds the (B, 3, h, w) `change` whatever the colour."""
-    return F.pad(change[:, :, None], (0, 0, 0, 0, 3, 0)).flatten(1, 2)
+    return F.pad(change[:, :, None], (0, 0, 0, 0, 4, 0)).flatten(1, 2)
 
 
 def _conv(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Conv2d:
@@ -45,15 +60,18 @@ class CompactGenerator(Generator):
     def __init__(self, width: int = 16) -> None:
         super().__init__()
         wide = 2 * width
+        self.grain = nn.Buffer(torch.tensor(grain()), persistent=False)
         self.local = nn.Sequential(_conv(3, width), nn.SiLU())
         self.context = nn.Sequential(
             _conv(width, wide, stride=2),
             *(Residual(nn.SiLU(), _conv(wide, wide), nn.SiLU(), _conv(wide, wide)) for _ in range(2)),
             nn.Conv2d(wide, width, 1),
         )
-        last = nn.Conv2d(wide, 12 + 3 * len(_MOTTLE_SIZES), 1)
+        last = nn.Conv2d(wide, 15 + 3 * len(_MOTTLE_SIZES), 1)
         for parameter in last.parameters():
             nn.init.zeros_(parameter)  # starting as the identity keeps colours from inverting
+        with torch.no_grad():
+            cast(Tensor, last.bias)[3:15:5] = 0.05  # at zero the grain would have no gradient to follow
         self.head = nn.Sequential(
             nn.Conv2d(2 * width, wide, 1), nn.SiLU(), nn.Conv2d(wide, wide, 1), nn.SiLU(), last
         )
@@ -65,16 +83,21 @@ class CompactGenerator(Generator):
         # Noise fed in at the input would be ignored. Here the network only says how strongly it tints each place.
         count, _, height, width = small.shape
         mottle = torch.zeros_like(out[:, :3])
-        for size, amplitude in zip(_MOTTLE_SIZES, out[:, 12:].split(3, 1)):
+        for size, amplitude in zip(_MOTTLE_SIZES, out[:, 15:].split(3, 1)):
             noise = torch.randn(count, 1, height // size + 1, width // size + 1, generator=chance, device=out.device)
             noise = F.interpolate(noise, scale_factor=size, mode="bilinear")[..., :height, :width]
             mottle = mottle + (_MOTTLE_START + amplitude / 4) * noise
-        return out[:, :12] + _offsets(mottle)
+        return out[:, :15] + _offsets(mottle)
 
     def forward(self, image: Tensor) -> Tensor:
         field = self.field(F.avg_pool2d(image, self.reduction)).float().contiguous()
-        field = F.interpolate(field, image.shape[2:], mode="bilinear").unflatten(1, (3, 4))  # (B, 3, 4, H, W)
-        return image + (field[:, :, :3] * image[:, None]).sum(2) + field[:, :, 3]
+        field = F.interpolate(field, image.shape[2:], mode="bilinear").unflatten(1, (3, 5))  # (B, 3, 5, H, W)
+        rows, columns = (
+            (torch.arange(side, device=image.device) + torch.randint(GRAIN_SIDE, (1,), device=image.device)) % GRAIN_SIDE
+            for side in image.shape[2:]
+        )
+        specks = self.grain[rows][:, columns].expand_as(image[:, :1])
+        return image + (field * torch.cat([image, specks, torch.ones_like(specks)], 1)[:, None]).sum(2)
 
 
 class ResnetGenerator(Generator):

@@ -26,7 +26,7 @@ class Preset:
 
 
 PRESETS = {
-    "compact": Preset(CompactGenerator, 16, False, 128, 8, 8e-4, 1.0, 0.1, 6_000),
+    "compact": Preset(CompactGenerator, 16, False, 128, 8, 8e-4, 2.5, 0.25, 6_000),
     "paper": Preset(ResnetGenerator, 64, True, 256, 1, 2e-4, 10.0, 5.0, 200_000),
 }
 

@@ -3,6 +3,7 @@
 import io
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import cv2
 import numpy as np
@@ -11,6 +12,9 @@ from thangka_data.annotation import VISIBLE, Annotation
 from thangka_data.files import write_atomically
 from thangka_data.images import encode_image, fitted_size, resize, size_of
 from thangka_data.schema import Schema
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 _COLOURS = [(255, 225, 25), (255, 255, 255), (0, 255, 255), (120, 255, 60), (255, 90, 255), (255, 150, 40)]
 _INK = (0, 0, 0)
@@ -82,6 +86,10 @@ def save_curves(path: Path, history: Sequence[Mapping[str, float]], across: str)
     for index, name in enumerate(names):
         axes = figure.add_subplot(rows, 4, index + 1, title=name, xlabel=across)
         axes.plot(*zip(*((row[across], row[name]) for row in history if name in row)), marker=".")
+    save_figure(path, figure)
+
+
+def save_figure(path: Path, figure: "Figure") -> None:
     picture = io.BytesIO()
     figure.savefig(picture, format="png", dpi=90)
     write_atomically(path, picture.getvalue())

@@ -39,6 +39,9 @@ def _start_worker(function: Callable[[Any], Any]) -> None:
     _function = function
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides how to stop
     cv2.setNumThreads(0)
+    os.environ["OMP_NUM_THREADS"] = "1"  # each worker has one core, whether torch is imported later or was inherited
+    if torch := sys.modules.get("torch"):
+        torch.set_num_threads(1)
     threading.Thread(target=_exit_with_parent, daemon=True).start()
 
 

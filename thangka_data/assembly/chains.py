@@ -15,7 +15,7 @@ from thangka_data.schema import Part, Schema
 
 _REACH = 0.1  # how far outside its region a point may lie, in the region's longer sides
 _MISSING_JOINT, _SHARING, _UNUSED_COPY, _LEFT_OVER = 7.0, 1.0, 3.0, 60.0
-_LEAST_LEAD = 1.5  # the runner-up must be e^1.5 times less likely
+_LEAST_LEAD = 3.0  # the runner-up must be e^3, or 20 times, less likely
 _WORST_KEPT = 25.0  # above a region's cheapest chain
 _MOST_TRIED, _MOST_KEPT, _SOLVER_SECONDS = 2_000_000, 20_000, 20
 _REMEDY = "give each limb and its points a group id of their own"
@@ -32,19 +32,25 @@ def _costs(region: Region, part: Part, xy: np.ndarray) -> np.ndarray:
     box, side = np.array(region.box), longer_side(region.box)
     missing = np.isnan(xy[..., 0])
     margins = np.concatenate([np.fmin.reduce(xy, 1) - box[:2], box[2:] - np.fmax.reduce(xy, 1)], 1) / side  # (C, 4)
+    margins = np.nan_to_num(margins, nan=0.5)
     overhang = np.maximum(-margins, 0).sum(1) / 0.015
     if part.role == "limb":
         # A limb fills its box: either with the same margin all round, or loosely, each side drawn by itself.
-        loose = np.maximum(margins, 0).sum(1) / 0.1
-        even = np.abs(margins - margins.mean(1, keepdims=True)).sum(1) / 0.006 + np.abs(margins.mean(1)) / 0.1 - 6
+        middle = np.sort(margins, 1)[:, 1:3].mean(1)
+        unevenness = np.abs(margins - middle[:, None]).sum(1)
+        even, loose = unevenness / 0.015 - 6, unevenness / 0.045
         lengths = np.linalg.norm(np.diff(xy, axis=1), axis=2) / side + 0.02  # (C, J - 1)
         ratios = np.log(lengths[:, 1:] / lengths[:, :-1] / (part.bone_ratio or 1))
-        fit = -np.logaddexp(-loose, -even) + np.nansum(2.5 * np.log1p((ratios / 0.5) ** 2), 1)
-        fit += 4 * np.nansum(lengths[:, :1] ** 2, 1)  # first bones seldom cross the body
+        fit = -np.logaddexp(-loose, -even) + np.abs(middle - 0.12) / 0.1 + np.nansum(1.5 * np.log1p((ratios / 0.5) ** 2), 1)
+        fit += 13 * np.nansum(lengths[:, :1] ** 2, 1)  # first bones seldom cross the body
+        fit += 30 * np.maximum(0.04 - margins, 0).sum(1)  # flesh surrounds a joint
     else:
         offsets = (xy - (box[:2] + box[2:]) / 2) / (box[2:] - box[:2])
         fit = np.nansum(offsets**2, (1, 2)) / (2 * 0.2**2)
-    return np.nan_to_num(fit + overhang, nan=15.0) + _MISSING_JOINT * missing.sum(1)
+    if part.clockwise and set(part.clockwise) <= set(part.slots):
+        a, b, c = (xy[:, part.slots.index(slot)] @ (1, 1j) for slot in part.clockwise)
+        fit += 4 * (((b - a).conj() * (c - a)).imag < 0)
+    return fit + overhang + _MISSING_JOINT * missing.sum(1)
 
 
 def _fits(region: Region, point: Point, shared: bool) -> bool:

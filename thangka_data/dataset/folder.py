@@ -52,3 +52,8 @@ def load_split(root: Path, split: str) -> tuple[Schema, list[Sample]]:
         raise ThangkaError(f"{path}: {cause}") from None
     except (KeyError, TypeError, ValueError):
         raise ThangkaError(f"{path}: is not as thangka writes it; pass it through `thangka convert`") from None
+
+
+def require_schema(of_dataset: Schema, of_model: Schema, model: object) -> None:
+    if not of_dataset.same_layout(of_model):
+        raise ThangkaError(f"{model} has other parts or joints than the dataset; use a model trained on its schema")

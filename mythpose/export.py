@@ -1,0 +1,52 @@
+"""`export`: a checkpoint as an ONNX file that carries its schema."""
+
+import json
+import warnings
+from contextlib import redirect_stderr
+from importlib.util import find_spec
+from io import StringIO
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from mythpose.checkpoints import load_checkpoint
+from mythpose.network.head import decode
+from mythpose.onnx_engine import INSTALL, VERSION, OnnxEngine
+from mythpose.outputs import padded_side
+from thangka_data.errors import ThangkaError
+from thangka_data.files import write_atomically
+
+_TOLERANCE = 1e-3
+
+
+class _Decoded(nn.Sequential):
+    def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        return decode(super().forward(pixels))
+
+
+def export_onnx(weights: Path, out: Path, imgsz: int | None) -> float:
+    """The input is one square image. Returns the largest difference from torch, as a share of each output's range."""
+    if not all(map(find_spec, ("onnxscript", "onnxruntime"))):
+        raise ThangkaError(INSTALL)
+    if out.suffix.lower() != ".onnx":
+        raise ThangkaError(f"{out} would not be taken for an ONNX file; end its name in .onnx")
+    model, stored = load_checkpoint(weights)
+    side, network = padded_side(imgsz or stored["imgsz"]), _Decoded(model.fused()).eval()
+    pixels = torch.randint(256, (1, side, side, 3), dtype=torch.uint8, generator=torch.Generator().manual_seed(0))
+    with warnings.catch_warnings(action="ignore"), redirect_stderr(StringIO()):  # the exporter's remarks on itself
+        names = ["boxes", "parts", "joints"]
+        program = torch.onnx.export(network, (pixels,), input_names=["pixels"], output_names=names, dynamo=True, verbose=False)
+    if program is None:
+        raise ThangkaError("torch could not export the model; upgrade torch and onnxscript")
+    for node in program.model.graph:
+        node.metadata_props.clear()  # these hold the paths of our source files
+    program.model.metadata_props["thangka"] = json.dumps({"version": VERSION, "schema": model.schema.document})
+    data = program.model_proto.SerializeToString()
+    pairs = zip(OnnxEngine(data)(pixels[0].numpy()), network(pixels))
+    difference = max(float(np.abs(theirs - ours[0].numpy()).max() / max(1, ours.abs().max())) for theirs, ours in pairs)
+    if not difference < _TOLERANCE:
+        raise ThangkaError(f"the exported model differs from torch by {difference:.1e}, so it was not written")
+    write_atomically(out, data)
+    return difference

@@ -1,0 +1,54 @@
+"""From (B, 3, H, W) images in [0, 1] to maps of stride 8, 16 and 32."""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor, nn
+
+from mythpose.network.blocks import Conv, c3k2
+from mythpose.outputs import STRIDES
+from thangka_data.errors import ThangkaError
+
+
+class OwnBackbone(nn.ModuleList):
+    def __init__(self, w: int, mixer: Callable[[int], nn.Module] | None) -> None:
+        super().__init__(
+            [
+                nn.Sequential(
+                    *(Conv(3, w, 3, 2), Conv(w, 2 * w, 3, 2), c3k2(2 * w, 4 * w, w, False, mixer)),
+                    *(Conv(4 * w, 4 * w, 3, 2), c3k2(4 * w, 8 * w, 2 * w, False, mixer)),
+                ),
+                nn.Sequential(Conv(8 * w, 8 * w, 3, 2), c3k2(8 * w, 8 * w, 4 * w, True, mixer)),
+                nn.Sequential(Conv(8 * w, 16 * w, 3, 2), c3k2(16 * w, 16 * w, 8 * w, True, mixer)),
+            ]
+        )
+
+    def forward(self, images: Tensor) -> list[Tensor]:
+        maps = [images]
+        for stage in self:
+            maps.append(stage(maps[-1]))
+        return maps[1:]
+
+
+class TimmBackbone(nn.Module):
+    def __init__(self, name: str, widths: list[int], pretrained: bool) -> None:
+        super().__init__()
+        try:
+            import timm
+        except ImportError:
+            raise ThangkaError(f"the backbone {name} needs timm; run `pip install timm`") from None
+        if ":" in name or not timm.is_model(name):  # a prefix would make timm fetch a stranger's configuration
+            raise ThangkaError(f"timm has no model {name!r}; try mobilenetv4_conv_small or resnet18")
+        try:
+            self.pretrained = timm.create_model(name, pretrained, features_only=True, out_indices=(-3, -2, -1))
+        except (RuntimeError, OSError) as cause:
+            raise ThangkaError(f"cannot load {name} ({str(cause).splitlines()[0]}); check the name and network") from None
+        info, config = self.pretrained.feature_info, self.pretrained.pretrained_cfg  # type: ignore
+        if tuple(info.reduction()) != STRIDES or getattr(self.pretrained, "output_fmt", "NCHW") != "NCHW":  # type: ignore
+            raise ThangkaError(f"{name} does not give maps of stride 8, 16 and 32; choose a convolutional model")
+        self.mean, self.std = (nn.Buffer(torch.tensor(config[key])[:, None, None]) for key in ("mean", "std"))  # type: ignore
+        self.adapters = nn.ModuleList(Conv(*pair) for pair in zip(info.channels(), widths))  # type: ignore
+
+    def forward(self, images: Tensor) -> list[Tensor]:
+        maps = self.pretrained((images - self.mean) / self.std)
+        return [adapter(level) for adapter, level in zip(self.adapters, maps)]

@@ -1,0 +1,101 @@
+"""`predict`: a folder of images in; Labelme files, COCO results or pictures out."""
+
+import json
+import os
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from mythpose.predictor import Predictor
+from thangka_data.annotation import Annotation
+from thangka_data.drawing import draw_skeletons, save_picture
+from thangka_data.errors import Finding, ThangkaError, refusal, warning
+from thangka_data.files import read_json, stamp_of, write_atomically
+from thangka_data.formats import coco, labelme
+from thangka_data.images import find_images, output_stems, read_reduced
+from thangka_data.parallel import parallel_map
+from thangka_data.report import Report, counted
+
+RESULTS = "coco-results.json"
+_POSE, _HEAT = ".pose.jpg", ".gradcam.jpg"
+_PICTURE_SIDE = 960
+_DOUBTFUL = 10  # listed
+
+
+@dataclass(frozen=True)
+class PredictSettings:
+    weights: Path
+    conf: float
+    formats: tuple[str, ...] = ("labelme",)  # also coco, pictures and gradcam
+    device: str | None = None
+    imgsz: int | None = None
+
+
+@cache
+def _predictor(settings: PredictSettings, _stamp: str) -> Predictor:
+    return Predictor.load(settings.weights, settings.device, settings.imgsz)
+
+
+def _may_replace(path: Path) -> bool:
+    with suppress(ThangkaError, OSError):
+        return not os.path.lexists(path) or labelme.is_untouched_prediction(read_json(path))
+    return False
+
+
+def _path_from(folder: Path, image: Path) -> str:
+    try:
+        return Path(os.path.relpath(image.parent.resolve() / image.name, folder.resolve())).as_posix()
+    except ValueError:  # another drive
+        return image.resolve().as_posix()
+
+
+@dataclass(frozen=True)
+class _Worker:
+    settings: PredictSettings
+    stamp: str
+    out: Path
+
+    def __call__(self, job: tuple[Path, str]) -> tuple[Annotation | None, Finding | None]:
+        (source, stem), settings, finding = job, self.settings, None
+        predictor, drawn = _predictor(settings, self.stamp), {"pictures", "gradcam"}.intersection(settings.formats)
+        try:
+            image = read_reduced(source, max(predictor.imgsz, _PICTURE_SIDE * bool(drawn)))
+        except (ThangkaError, OSError) as cause:
+            return None, refusal(cause, str(source))
+        found, target = predictor(image, settings.conf), self.out / f"{stem}.json"
+        if "labelme" in settings.formats:
+            if _may_replace(target):
+                write_atomically(target, labelme.dump(found, predictor.schema, _path_from(target.parent, source), True))
+            else:
+                finding = warning("kept", "holds someone's work and is kept; delete it to predict anew").about(str(target))
+        if "pictures" in drawn:
+            save_picture(self.out / f"{stem}{_POSE}", draw_skeletons(image.pixels, found, predictor.schema, _PICTURE_SIDE))
+        if "gradcam" in drawn:
+            from mythpose.gradcam import draw_gradcam
+
+            save_picture(self.out / f"{stem}{_HEAT}", draw_gradcam(predictor, image, settings.conf, _PICTURE_SIDE))
+        return found, finding
+
+
+def predict_files(source: Path, out: Path, settings: PredictSettings) -> Report:
+    images = [path for path in find_images(source, excluding=out) if not path.name.endswith((_POSE, _HEAT))]
+    jobs, stamp = list(zip(images, output_stems(images, source))), stamp_of(settings.weights)
+    engine = _predictor(settings, stamp).engine  # a bad file is refused here, and forked workers inherit a good one
+    # torch does best on a CPU with one image a core. A GPU and ONNX Runtime spread the work themselves.
+    workers = None if str(getattr(engine, "device", "")) == "cpu" and len(jobs) > 8 else 1
+    report, results, doubts = Report(), [], []
+    outcomes = parallel_map(_Worker(settings, stamp, out), jobs, "Predicting", workers=workers, chunk=2)
+    for number, ((image, _), (found, finding)) in enumerate(zip(jobs, outcomes), 1):
+        report.findings += [finding] if finding else []
+        if found is not None:
+            doubts.append((float(np.mean(found.scores)) if found.scores is not None and len(found) else 0.0, str(image)))
+            if "coco" in settings.formats:
+                results += [entry | {"file_name": image.name} for entry in coco.results(found, number)]
+    if "coco" in settings.formats:
+        write_atomically(out / RESULTS, json.dumps(results).encode())
+    report.lines.append(f"{out}: predicted {counted(len(doubts), 'image')}. The least certain, by mean score:")
+    report.lines += [f"  {score:.2f}  {name}" for score, name in sorted(doubts)[:_DOUBTFUL]]
+    return report

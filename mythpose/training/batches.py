@@ -1,0 +1,108 @@
+"""Augmented batches. Each depends only on the seed and the step, so a run can be resumed or shared among workers."""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from mythpose.outputs import padded_side
+from thangka_data.annotation import Annotation
+from thangka_data.augment.classic import Classic, ClassicSettings, Picture, Placement, apply_classic, choose_classic
+from thangka_data.augment.recipe import Recipe
+from thangka_data.dataset.folder import Sample
+from thangka_data.errors import ThangkaError, refusal
+from thangka_data.images import size_of
+from thangka_data.schema import Schema
+
+ONLINE = ClassicSettings(zoom=(0.75, 1.6), shift=0.08, stretch=0.1, hue=0.15)
+_PAINTED_SHARE = 0.3  # of the samples, for each of robes, damage and wear
+_HEADROOM = 1.3  # images are kept this much larger than the canvas, for zooming in
+_CACHE_BYTES = 2**31
+
+
+class Targets(NamedTuple):
+    """Padded to N limbs and M ignore regions an image."""
+
+    boxes: Tensor  # (B, N, 4)
+    classes: Tensor  # (B, N), -1 for padding
+    keypoints: Tensor  # (B, N, K, 3)
+    figures: Tensor  # (B, N)
+    ignored: Tensor  # (B, M, 4)
+    known_parts: Tensor  # (B, P)
+    known_joints: Tensor  # (B, K)
+
+
+def collate(annotations: list[Annotation], schema: Schema) -> Targets:
+    def pad(arrays: list[np.ndarray], dtype: type) -> Tensor:
+        out = np.full((len(arrays), max(1, *map(len, arrays)), *arrays[0].shape[1:]), -1, dtype)
+        for row, array in zip(out, arrays):
+            row[: len(array)] = array
+        return torch.from_numpy(out)
+
+    return Targets(
+        pad([a.boxes_xyxy for a in annotations], np.float32),
+        pad([a.classes for a in annotations], np.int64),
+        pad([a.keypoints for a in annotations], np.float32),
+        pad([a.figures for a in annotations], np.int64),
+        pad([a.ignore_xyxy for a in annotations], np.float32),
+        torch.tensor([[part not in a.unlabelled_parts for part in range(len(schema.parts))] for a in annotations]),
+        torch.tensor([[slot not in a.unlabelled_joints for slot in range(len(schema.joints))] for a in annotations]),
+    )
+
+
+def canvas_for(samples: list[Sample], imgsz: int) -> tuple[int, int]:
+    """Paintings are tall: a canvas of their usual shape wastes no work on padding."""
+    sizes = np.array([sample.annotation.size_wh for sample in samples], float)
+    shape = np.median(sizes / sizes.max(1, keepdims=True), 0)
+    width, height = (padded_side(imgsz * share - 8) for share in (shape / shape.max()).clip(0.5))
+    return width, height
+
+
+class Batches(torch.utils.data.Dataset):
+    def __init__(
+        self, samples: list[Sample], schema: Schema, recipe: Recipe, imgsz: int, size: int, seed: int, workers: int
+    ) -> None:
+        self.samples, self.schema, self.recipe, self.size, self.seed = samples, schema, recipe, size, seed
+        self.canvas_wh, self.side = canvas_for(samples, imgsz), _HEADROOM * imgsz
+        self._cache: dict[int, Picture] = {}
+        self._room = _CACHE_BYTES // max(1, workers)
+
+    def __getitem__(self, number: int) -> tuple[Tensor, Targets] | ThangkaError:
+        """An error is returned, because one raised in a worker would arrive wrapped in a traceback."""
+        try:
+            pictures = [self._picture(number * self.size + slot) for slot in range(self.size)]
+        except ThangkaError as cause:
+            return cause
+        pixels, annotations = zip(*pictures)
+        return torch.from_numpy(np.stack(pixels)), collate(list(annotations), self.schema)
+
+    def _picture(self, position: int) -> Picture:
+        epoch, place = divmod(position, len(self.samples))
+        index = int(np.random.default_rng([self.seed, 0, epoch]).permutation(len(self.samples))[place])
+        rng = np.random.default_rng([self.seed, 1, position])
+        choice = Classic((Placement(index, (0, 0, 1, 1), 1, (0.5, 0.5)),))
+        if self.recipe.classic:
+            choice = choose_classic(index, len(self.samples), ONLINE, rng)
+
+        def load(placement: Placement) -> Picture:
+            picture = self._decoded(placement.source)
+            if self.samples[placement.source].augmentation:  # it has been robed and damaged already
+                return picture
+            return self.recipe.paint(picture, self.schema, int(rng.integers(2**31)), _PAINTED_SHARE)[0]
+
+        return apply_classic(choice, load, self.canvas_wh, self.schema)
+
+    def _decoded(self, index: int) -> Picture:
+        if index in self._cache:
+            return self._cache[index]
+        sample = self.samples[index]
+        try:
+            pixels = sample.read(self.side).fitted(min(self.side, max(sample.annotation.size_wh)))
+        except (ThangkaError, OSError) as cause:
+            raise ThangkaError(f"{sample.path}: {refusal(cause).message}") from None
+        picture = np.ascontiguousarray(pixels), sample.annotation.resized(size_of(pixels))
+        if self._room > 0:
+            self._cache[index] = picture
+            self._room -= pixels.nbytes
+        return picture

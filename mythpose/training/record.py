@@ -1,0 +1,60 @@
+"""What a run leaves in its folder: checkpoints, settings, curves and sample predictions."""
+
+import copy
+import json
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from mythpose.checkpoints import save_checkpoint
+from mythpose.predictor import BEST, DEFAULT_CONF, LAST, Predictor
+from mythpose.scoring.evaluate import predict_samples
+from mythpose.scoring.metrics import score
+from mythpose.torch_engine import TorchEngine
+from mythpose.training.learner import Learner
+from mythpose.training.settings import TrainSettings
+from thangka_data.dataset.folder import Sample
+from thangka_data.drawing import contact_sheet, draw_skeletons, save_curves, save_picture
+from thangka_data.files import write_atomically
+
+_HEADLINE = ("box_map50", "box_map", "pose_map50", "pose_map", "pck", "oks")
+
+
+@dataclass
+class Record:
+    folder: Path
+    settings: TrainSettings
+    effects: list[str]
+    validation: list[Sample]
+    history: list[dict[str, float]] = field(default_factory=list)
+
+    def predictor(self, learner: Learner) -> Predictor:
+        engine = TorchEngine(copy.deepcopy(learner.averaged), learner.device)
+        return Predictor(engine, learner.model.schema, self.settings.imgsz)
+
+    def add(self, learner: Learner, row: dict[str, float], validate: bool) -> None:
+        """Without validation images, the latest weights count as the best."""
+        if validate and self.validation:
+            predictions = predict_samples(self.predictor(learner), self.validation)
+            scores = score([sample.annotation for sample in self.validation], predictions, learner.model.schema)
+            row = row | {name: scores[name] or 0.0 for name in _HEADLINE}
+        self.history.append(row)
+        training: dict[str, Any] = {"settings": asdict(self.settings), "effects": self.effects, "history": self.history}
+        if self.best() is row:
+            save_checkpoint(self.folder / BEST, learner.averaged, self.settings.imgsz, training=training)
+        save_checkpoint(self.folder / LAST, learner.averaged, self.settings.imgsz, training=training, state=learner.state())
+        write_atomically(self.folder / "training.json", json.dumps(training, indent=1).encode())
+
+    def best(self) -> dict[str, float]:
+        return max(reversed(self.history), key=lambda row: row.get("box_map", -1) + row.get("pose_map", -1))
+
+    def validations_since_best(self) -> int:
+        return sum("box_map" in row and row["step"] > self.best()["step"] for row in self.history)
+
+    def draw(self, learner: Learner, fallback: list[Sample]) -> None:
+        rows = [{name: value for name, value in row.items() if name not in ("step", "seconds")} for row in self.history]
+        save_curves(self.folder / "curves.png", rows, "epoch")
+        predictor = self.predictor(learner)
+        images = [sample.read(480) for sample in (self.validation or fallback)[:8]]
+        pictures = [draw_skeletons(image.pixels, predictor(image, DEFAULT_CONF), predictor.schema) for image in images]
+        save_picture(self.folder / "predictions.jpg", contact_sheet(pictures, 4))
