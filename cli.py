@@ -22,6 +22,14 @@ NEW_FILE = click.Path(dir_okay=False, path_type=Path)
 NEW_FOLDER = click.Path(file_okay=False, path_type=Path)
 COUNT, SEED = click.IntRange(1), click.IntRange(0, 2**32 - 1)
 SHARE, POSITIVE = click.FloatRange(0, 1), click.FloatRange(0, min_open=True)
+DEMO = (
+    "synth --out labelme --count 120 --size 480",
+    "convert labelme",
+    "augment --robe --cyclegan",
+    "train --imgsz 192 --minutes 1.5",
+    "stats",
+    "predict dataset/images/test --out predicted --format labelme --format pictures",
+)
 
 option = functools.partial(click.option, show_default=True)
 flag = functools.partial(click.option, is_flag=True)
@@ -304,6 +312,38 @@ def stats(dataset: Path, as_json: bool) -> None:
 
     counts = count(dataset)
     click.echo(json.dumps(counts, indent=1) if as_json else tabulate(counts))
+
+
+@main.command()
+@option("--out", type=NEW_FOLDER, required=True, help="The folder for the images and their Labelme files.")
+@option("--count", type=click.IntRange(1, 1_000_000), default=100, metavar="N", help="How many.")
+@option("--size", type=click.IntRange(128, 4096), default=640, metavar="N", help="Their height in pixels.")
+@seed_option
+def synth(out: Path, count: int, size: int, seed: int) -> None:
+    """Paint Thangka-like figures, with exact labels."""
+    from thangka_data.synth.painting import write_paintings
+
+    write_paintings(out, count, seed, size)
+    click.echo(f"{out}: painted {count:,}.")
+
+
+@main.command()
+@click.pass_context
+def demo(context: click.Context) -> None:
+    """Run the whole pipeline on paintings drawn here, in a new folder. It takes about two minutes."""
+    from contextlib import chdir
+
+    from thangka_data.files import unused_path
+
+    folder = unused_path(Path("thangka-demo"))
+    folder.mkdir()
+    with chdir(folder):
+        for line in DEMO:
+            click.secho(f"\n$ thangka {line}", bold=True)
+            name, *arguments = line.split()
+            with main.commands[name].make_context(name, arguments, context.parent) as step:
+                step.command.invoke(step)
+    click.echo(f"\nLook at the pictures in {folder / 'predicted'} and {folder / 'dataset/images/augmented'}.")
 
 
 @main.group(invoke_without_command=True)

@@ -68,16 +68,21 @@ class Batches(torch.utils.data.Dataset):
         self._cache: dict[int, Picture] = {}
         self._room = _CACHE_BYTES // max(1, workers)
 
-    def __getitem__(self, number: int) -> tuple[Tensor, Targets] | ThangkaError:
-        """An error is returned, because one raised in a worker would arrive wrapped in a traceback."""
+    def __getitem__(self, key: tuple[int, float]) -> tuple[Tensor, Targets] | ThangkaError:
+        """`key` is the batch's number and the share of the full size to make it at.
+
+        An error is returned, because one raised in a worker would arrive wrapped in a traceback.
+        """
+        number, scale = key
+        width, height = (padded_side(max(64, scale * side - 16)) for side in self.canvas_wh)
         try:
-            pictures = [self._picture(number * self.size + slot) for slot in range(self.size)]
+            pictures = [self._picture(number * self.size + slot, (width, height)) for slot in range(self.size)]
         except ThangkaError as cause:
             return cause
         pixels, annotations = zip(*pictures)
         return torch.from_numpy(np.stack(pixels)), collate(list(annotations), self.schema)
 
-    def _picture(self, position: int) -> Picture:
+    def _picture(self, position: int, canvas_wh: tuple[int, int]) -> Picture:
         epoch, place = divmod(position, len(self.samples))
         index = int(np.random.default_rng([self.seed, 0, epoch]).permutation(len(self.samples))[place])
         rng = np.random.default_rng([self.seed, 1, position])
@@ -91,7 +96,7 @@ class Batches(torch.utils.data.Dataset):
                 return picture
             return self.recipe.paint(picture, self.schema, int(rng.integers(2**31)), _PAINTED_SHARE)[0]
 
-        return apply_classic(choice, load, self.canvas_wh, self.schema)
+        return apply_classic(choice, load, canvas_wh, self.schema)
 
     def _decoded(self, index: int) -> Picture:
         if index in self._cache:

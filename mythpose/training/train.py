@@ -33,6 +33,7 @@ from thangka_data.stopping import Budget, spoken_duration
 _VALIDATIONS, _LEAST_STEPS_BETWEEN = 10, 40
 _SECONDS_BETWEEN_SAVES, _SECONDS_BETWEEN_PICTURES = 120, 300
 _TIMED_STEPS = (2, 8)  # the first ones compile and warm up
+_FIRST_SCALE, _GROWING = 1.0, 0.8
 Say = Callable[[str], None]
 
 
@@ -44,7 +45,8 @@ def train(
     device: torch.device,
     init: Path | None = None,
     resume: bool = False,
-    say: Say = print,
+    say: _FIRST_SCALE, _GROWING = 1.0, 0.8
+Say = print,
 ) -> tuple[Path, list[Finding]]:
     """Returns the run's folder, and the textures that could not be read."""
     schema, samples = load_split(dataset, "train")
@@ -96,12 +98,12 @@ def _start_worker(_number: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 
-def _stream(batches: Batches, first: int, team: Team, workers: int) -> Iterator[tuple[torch.Tensor, Targets]]:
+def _stream(batches: Batches, first: int, team: Team, workers: int, scale: Callable[[], float]) -> Iterator[tuple[torch.Tensor, Targets]]:
     cv2.setNumThreads(0)  # the images are small, and torch needs the cores
-    numbers = count(first * team.size + team.rank, team.size)
+    keys = ((number, scale()) for number in count(first * team.size + team.rank, team.size))
     pinned = team.device.type == "cuda"
     for batch in torch.utils.data.DataLoader(
-        batches, None, sampler=numbers, num_workers=workers, pin_memory=pinned, worker_init_fn=_start_worker
+        batches, None, sampler=keys, num_workers=workers, pin_memory=pinned, worker_init_fn=_start_worker
     ):
         if isinstance(batch, ThangkaError):
             raise batch
@@ -125,7 +127,7 @@ def _loop(learner: Learner, record: Record, samples: list[Sample], recipe: Recip
         "Ctrl-C saves and stops."
     )
     first = step = validated_step = int(latest["step"])
-    losses, stream = [], _stream(batches, first, team, workers)
+    losses, stream = [], _stream(batches, first, team, workers, lambda: min(1, _FIRST_SCALE + (1 - _FIRST_SCALE) * share / _GROWING))
     with Budget(steps, settings.minutes, latest["seconds"]) as budget:
         saved_at = drawn_at = budget.seconds
         share = validated_share = team.highest(budget.share_used(step))[0]

@@ -8,14 +8,14 @@ from thangka_data.assembly.labels import Label
 from thangka_data.errors import error
 from thangka_data.schema import BoxRule, Schema
 
-_MARGIN = 0.11  # of a limb's length: the median on labelled paintings
+LIMB_MARGIN = 0.11  # of a limb's length: the median on labelled paintings
 _LEAST_MARGIN = 0.02  # of the person's size, for limbs that point at the camera
 _SIDES = ("left", "right")
 
 
 def limb_box(points: list[Point], least_margin: float = 1.0) -> Box:
     length = sum(math.dist(a[:2], b[:2]) for a, b in zip(points, points[1:]))
-    return _extent(points, max(_MARGIN * length, least_margin))
+    return _extent(points, max(LIMB_MARGIN * length, least_margin))
 
 
 def _extent(points: list[Point], margin: float) -> Box:

@@ -1,0 +1,88 @@
+"""`synth`: composing a painting, and reading its labels off the pose."""
+
+import os
+from functools import partial
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from thangka_data.annotation import HIDDEN, VISIBLE, Annotation
+from thangka_data.assembly.skeletons import LIMB_MARGIN
+from thangka_data.errors import ThangkaError
+from thangka_data.files import write_atomically
+from thangka_data.formats import labelme
+from thangka_data.images import encode_image, size_of
+from thangka_data.parallel import parallel_map
+from thangka_data.schema import default_schema
+from thangka_data.synth.canvas import GOLD, INK, Canvas
+from thangka_data.synth.figure import BODY, FIRST_LIMB, Painter
+from thangka_data.synth.pose import Pose, choose_pose
+from thangka_data.synth.scenery import backdrop, landscape
+
+_ATTENDANT_PLACES = np.array([0.13 + 0.08j, 0.87 + 0.08j, 0.5 + 0.05j, 0.14 + 0.84j, 0.86 + 0.84j, 0.5 + 0.87j])
+
+
+def synthesise(seed: int, number: int, side: int = 640) -> tuple[np.ndarray, Annotation]:
+    """Small attendants are ignore regions, as they are in real labels."""
+    rng = np.random.default_rng([seed, number])
+    width = round(side * rng.uniform(0.64, 0.82))
+    canvas, pose, ignored = landscape((width, side), rng), choose_pose(rng), []
+    canvas.ink = GOLD if rng.random() < 0.1 else INK
+    top, bottom = min(head.centre.imag for head in pose.heads) - 0.5, pose.legs.imag.max()
+    unit = side * min(rng.uniform(0.14, 0.31), 0.75 / (bottom - top))
+    neck = complex(width * rng.normal(0.5, 0.015), side * rng.normal(0.45, 0.035) - unit * (top + bottom) / 2)
+    view = canvas.view(neck, unit)
+    backdrop(view, pose, rng)
+    for place in rng.permutation(_ATTENDANT_PLACES)[: rng.integers(4) * (unit < 0.24 * side)]:
+        small = canvas.view(complex(place.real * width, place.imag * side), side * rng.uniform(0.035, 0.05))
+        attendant = choose_pose(rng, plain=True)
+        backdrop(small, attendant, rng)
+        Painter(small, attendant, rng).paint()
+        ignored.append(_box(small, np.append(attendant.legs, [-1 - 0.6j, 1]), 0.1))
+    canvas.owners[:] = 0
+    Painter(view, pose, rng).paint()
+    return cv2.GaussianBlur(canvas.pixels, (3, 3), rng.uniform(0.3, 0.7)), _labels(view, pose, ignored)
+
+
+def _box(view: Canvas, points: np.ndarray, margin: float) -> list[float]:
+    places, margin = view.origin + view.scale * points, margin * abs(view.scale)
+    return [places.real.min() - margin, places.imag.min() - margin, places.real.max() + margin, places.imag.max() + margin]
+
+
+def _labels(view: Canvas, pose: Pose, ignored: list[list[float]]) -> Annotation:
+    schema, size = default_schema(), size_of(view.pixels)
+    (face,), (body,), (arm, leg) = map(schema.with_role, ("face", "body", "limb"))
+    limbs = []  # part, box, slots, joints, the owners that leave a joint visible
+    for head in pose.heads:
+        frame = head.centre + abs(head.size) * np.array([-head.narrow - 0.95j, head.narrow + 1j])
+        limbs.append((face, _box(view, frame, 0), schema.parts[face].clockwise, head.features(), [BODY]))
+    trunk = np.array([*pose.arms[-2:, 0] + 0.07 * np.sign(pose.arms[-2:, 0].real), -0.03j, *pose.legs[:, 0]])
+    limbs.append((body, _box(view, trunk, 0.01), schema.parts[body].slots, np.array([0j]), [BODY]))
+    for owner, joints in enumerate([*pose.arms, *pose.legs], FIRST_LIMB):
+        part = arm if owner - FIRST_LIMB < len(pose.arms) else leg
+        box = _box(view, joints, LIMB_MARGIN * np.abs(np.diff(joints)).sum())
+        limbs.append((part, box, schema.parts[part].slots, joints, [owner]))
+    keypoints = np.zeros((len(limbs), len(schema.joints), 3))
+    for row, (_, _, slots, joints, owners) in zip(keypoints, limbs):
+        for slot, place in zip(slots, view.origin + view.scale * joints):
+            on_top = view.owners[int(np.clip(place.imag, 0, size[1] - 1)), int(np.clip(place.real, 0, size[0] - 1))]
+            row[slot] = place.real, place.imag, VISIBLE if on_top in owners or (schema.shared[slot] and on_top) else HIDDEN
+    boxes, classes = np.array([limb[1] for limb in limbs]), np.array([limb[0] for limb in limbs])
+    return Annotation(size, boxes, classes, keypoints, np.zeros_like(classes), np.reshape(ignored, (-1, 4))).clipped()
+
+
+def _write(seed: int, side: int, job: tuple[int, Path]) -> None:
+    number, image = job
+    pixels, annotation = synthesise(seed, number, side)
+    write_atomically(image, encode_image(pixels))
+    write_atomically(image.with_suffix(".json"), labelme.dump(annotation, default_schema(), image.name))
+
+
+def write_paintings(out: Path, count: int, seed: int = 0, side: int = 640) -> None:
+    images = [out / f"synth-{seed}-{number:05}.jpg" for number in range(count)]
+    for path in (path for image in images for path in (image, image.with_suffix(".json"))):
+        if os.path.lexists(path):
+            raise ThangkaError(f"{path} exists; name another --out, or another --seed to add more paintings")
+    for _ in parallel_map(partial(_write, seed, side), list(enumerate(images)), "Painting"):
+        pass

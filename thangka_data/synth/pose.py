@@ -1,0 +1,101 @@
+"""Where a deity's joints go. The origin is the neck and the unit the torso's height; proportions follow real labels."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from textures.brush import turn
+
+# For the side on the right of the picture: the directions of the two bones in turns (0 outwards, 0.25 down).
+_GESTURES = [
+    (0.21, 0.46),  # in the lap
+    (0.21, 0.61),  # at the heart
+    (0.20, 0.21),  # touching the earth
+    (0.19, 0.14),  # giving
+    (0.18, 0.74),  # teaching
+    (0.15, 0.85),  # holding out
+    (-0.02, 0.80),  # brandishing
+    (-0.08, 0.86),
+    (0.06, -0.04),  # pointing
+]
+_GESTURE_ODDS = np.array([5, 6, 3, 2, 3, 2, 1.5, 1, 1]) / 24.5
+# Hip, knee and ankle of that side.
+_FOLDED, _LOWERED = (0.22 + 0.96j, 0.72 + 1.14j, -0.06 + 1.06j), (0.22 + 0.96j, 0.68 + 1.05j, 0.2 + 1.45j)
+_RAISED, _STRAIGHT = (0.22 + 0.95j, 0.62 + 0.68j, 0.25 + 1.16j), (0.16 + 0.95j, 0.16 + 1.62j, 0.12 + 2.28j)
+_BENT, _STRETCHED = (0.22 + 0.92j, 0.68 + 1.12j, 0.42 + 1.62j), (0.2 + 0.95j, 0.55 + 1.33j, 0.9 + 1.66j)
+_POSTURES = {
+    "lotus": (_FOLDED, _FOLDED),
+    "royal ease": (_FOLDED, _LOWERED),
+    "knee up": (_FOLDED, _RAISED),
+    "standing": (_STRAIGHT, _STRAIGHT),
+    "striding": (_BENT, _STRETCHED),
+}
+
+
+@dataclass(frozen=True)
+class Head:
+    centre: complex
+    size: complex  # half its height, turned by its tilt
+    facing: float  # from -1, the left of the picture, to 1
+    narrow: float = 1.0  # of a side face
+
+    def features(self) -> np.ndarray:
+        """The eye on the picture's left, the other eye, the nose."""
+        across = np.array([-0.37, 0.37, 0.12 * self.facing]) * (1 - 0.25 * abs(self.facing)) + 0.3 * self.facing
+        return self.centre + self.size * (across * self.narrow + np.array([-0.1j, -0.1j, 0.24j]))
+
+
+@dataclass(frozen=True)
+class Pose:
+    wrathful: bool
+    build: float  # 1 is slender
+    heads: list[Head]  # these three from back to front
+    arms: np.ndarray  # (N, 3)
+    legs: np.ndarray  # (2, 3)
+
+
+def _mirrored(points: np.ndarray, side: int) -> np.ndarray:
+    return points if side > 0 else -points.conj()
+
+
+def choose_pose(rng: np.random.Generator, plain: bool = False) -> Pose:
+    """A `plain` figure has one head and two arms."""
+    wrathful = rng.random() < 0.25
+    build = rng.uniform(1.2, 1.6) if wrathful else rng.uniform(0.9, 1.25)
+    odds = [0.1, 0.1, 0.15, 0.05, 0.6] if wrathful else [0.62, 0.17, 0.06, 0.13, 0.02]
+    sway, first = rng.normal(0, 0.07) * (rng.random() < 0.5), rng.choice((-1, 1))
+
+    def jitter(spread: float, count: int) -> np.ndarray:
+        return rng.normal(0, spread, count) + 1j * rng.normal(0, spread, count)
+
+    posture, stature = list(_POSTURES.values())[rng.choice(5, p=odds)], rng.uniform(0.85, 1.1)
+    legs = [
+        _mirrored(leg[0] + stature * (np.array(leg) - leg[0]) + jitter(0.035, 3) * (0.5, 1, 1.5), side) + sway
+        for leg, side in zip(posture, (first, -first))
+    ]
+    pairs = 1 if plain else rng.choice([1, 2, 3, 4, 6, 10, 21], p=[0.62, 0.15, 0.11, 0.08, 0.02, 0.01, 0.01])
+    shoulder, arms = complex(rng.uniform(0.3, 0.39) * build**0.3, rng.uniform(0.06, 0.14)), []
+    for pair in range(pairs - 1, -1, -1):
+        for side in (first, -first):
+            lengths = np.array([rng.uniform(0.43, 0.58), rng.uniform(0.3, 0.42)]) * (0.85 if wrathful else 1)
+            if pair:  # further arms fan out behind the first pair
+                upper = 0.18 - 0.27 * (pair - 0.35) / max(pairs - 1, 1.6) + rng.normal(0, 0.03 / pairs)
+                bones = 0.85 * lengths * turn(np.array([upper, 1.3 * upper - 0.17 + rng.normal(0, 0.06 / pairs)]))
+            else:
+                gesture = _GESTURES[rng.choice(len(_GESTURES), p=None if wrathful else _GESTURE_ODDS)]
+                bones = lengths * turn(gesture + rng.normal(0, (0.013, 0.028)))
+            arms.append(_mirrored(shoulder + np.cumsum([0, *bones]), side))
+    count = 1 if plain else rng.choice([1, 3, 4, 11], p=[0.94, 0.05, 0.01, 0] if pairs == 1 else [0.4, 0.35, 0.1, 0.15])
+    return Pose(wrathful, build, _heads(rng, count, 1.15 if wrathful else 1), np.array(arms), np.array(legs))
+
+
+def _heads(rng: np.random.Generator, count: int, scale: float) -> list[Head]:
+    """In tiers of a front face between two side faces, each tier smaller; the last two stand alone."""
+    size = scale * rng.uniform(0.19, 0.235) * complex(turn(rng.normal(0, 0.012)))
+    centre, heads = -1.35j * size, list[Head]()
+    for faces in {1: [1], 3: [3], 4: [3, 1], 11: [3, 3, 3, 1, 1]}[count]:
+        sides = [Head(centre + 1.2 * side * size, 0.92 * size, side, 0.55) for side in (-1, 1)] if faces > 1 else []
+        facing = rng.uniform(-1, 1) * (count == 1 and rng.random() < 0.35)
+        heads = [*sides, Head(centre, size, facing), *heads]
+        centre, size = centre - 2.0j * size, 0.76 * size
+    return heads
