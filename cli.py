@@ -39,7 +39,9 @@ device_option = option("--device", help="cpu, cuda or cuda:N.  [default: cuda if
 json_option = flag("--json", "as_json", help="Print only JSON.")
 weights_option = option("--weights", type=FILE, help="A checkpoint.  [default: the best of the newest run in runs/]")
 conf_option = option("--conf", type=click.FloatRange(0.001, 1), default=0.3, help="The least score of a limb.")
-imgsz_option = option("--imgsz", type=click.IntRange(64, 4096), metavar="N", help="The longer side that the model sees.")
+imgsz_option = option(
+    "--imgsz", type=click.IntRange(64, 4096), metavar="N", help="The longer side that the model sees."
+)
 
 
 class Commands(click.Group):
@@ -119,7 +121,9 @@ def convert(
         raise click.UsageError("--val and --test must leave a share for training")
     if to == "labelme" and out == Path("dataset"):
         raise click.UsageError("--to labelme needs an --out folder")
-    report = write_labelme(sources, out, settings) if to == "labelme" else build_dataset(sources, out, settings, options)
+    report = (
+        write_labelme(sources, out, settings) if to == "labelme" else build_dataset(sources, out, settings, options)
+    )
     finish(report.findings, *report.lines)
 
 
@@ -127,7 +131,9 @@ def convert(
 @source_options
 @json_option
 @flag("--all", "in_full", help="List every finding, not a few of each kind.")
-def check(sources: tuple[Path, ...], schema: Path | None, encoding: str, fast: bool, as_json: bool, in_full: bool) -> None:
+def check(
+    sources: tuple[Path, ...], schema: Path | None, encoding: str, fast: bool, as_json: bool, in_full: bool
+) -> None:
     """Report wrong and unusual labels, by file and shape. Writes nothing."""
     from thangka_data.report import check_report, summarise
     from thangka_data.schema import load_schema
@@ -202,8 +208,12 @@ def augment(
 @main.command()
 @dataset_argument
 @option("--out", type=NEW_FOLDER, help="The run folder.  [default: a new one in runs/]")
-@option("--model", type=click.Choice(["mythpose", "yolo11"]), default="mythpose", help="yolo11 has no ASSB, fusion or KAL.")
-@option("--without", type=click.Choice(["assb", "fusion", "kal", "classic"]), multiple=True, help="Switch one part off.")
+@option(
+    "--model", type=click.Choice(["mythpose", "yolo11"]), default="mythpose", help="yolo11 has no ASSB, fusion or KAL."
+)
+@option(
+    "--without", type=click.Choice(["assb", "fusion", "kal", "classic"]), multiple=True, help="Switch one part off."
+)
 @option("--backbone", metavar="NAME", help="A timm model. Its pretrained weights are downloaded.")
 @option("--init", default="none", metavar="none|FILE", help="Start from a checkpoint, with its architecture.")
 @option("--preset", type=click.Choice(["default", "paper"]), default="default", help="paper: Adam, 300 epochs, 640 px.")
@@ -236,7 +246,9 @@ def train(
     recipe, start = make_recipe(options), None if init == "none" else Path(init)
     switches = {name: model == "mythpose" and name not in without for name in ("assb", "fusion", "kal")}
     if start and (backbone or not all(switches.values())):
-        raise click.UsageError("--init takes its architecture from the file; leave out --model, --backbone and --without")
+        raise click.UsageError(
+            "--init takes its architecture from the file; leave out --model, --backbone and --without"
+        )
     given = {name: value for name, value in options.items() if value is not None}
     settings = TrainSettings(Architecture(backbone=backbone, **switches), classic="classic" not in without, **given)
     finish(run_training(dataset, out, settings, recipe, choose_device(device), start, resume, click.echo)[1])
@@ -416,7 +428,9 @@ def gan_train(clean: Path, damaged: Path, out: Path | None, resume: bool, device
     from mythpose.devices import choose_device, has_fast_bfloat16
 
     chosen = choose_device(device)
-    finish(train_gan(clean, damaged, out, GanSettings(**settings), chosen, has_fast_bfloat16(chosen), resume, click.echo))
+    finish(
+        train_gan(clean, damaged, out, GanSettings(**settings), chosen, has_fast_bfloat16(chosen), resume, click.echo)
+    )
 
 
 @gan.command("apply")

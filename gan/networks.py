@@ -72,9 +72,7 @@ class CompactGenerator(Generator):
             nn.init.zeros_(parameter)  # starting as the identity keeps colours from inverting
         with torch.no_grad():
             cast(Tensor, last.bias)[3:15:5] = 0.05  # at zero the grain would have no gradient to follow
-        self.head = nn.Sequential(
-            nn.Conv2d(2 * width, wide, 1), nn.SiLU(), nn.Conv2d(wide, wide, 1), nn.SiLU(), last
-        )
+        self.head = nn.Sequential(nn.Conv2d(2 * width, wide, 1), nn.SiLU(), nn.Conv2d(wide, wide, 1), nn.SiLU(), last)
 
     def field(self, small: Tensor, chance: torch.Generator | None = None) -> Tensor:
         local = self.local(small)
@@ -93,7 +91,8 @@ class CompactGenerator(Generator):
         field = self.field(F.avg_pool2d(image, self.reduction)).float().contiguous()
         field = F.interpolate(field, image.shape[2:], mode="bilinear").unflatten(1, (3, 5))  # (B, 3, 5, H, W)
         rows, columns = (
-            (torch.arange(side, device=image.device) + torch.randint(GRAIN_SIDE, (1,), device=image.device)) % GRAIN_SIDE
+            (torch.arange(side, device=image.device) + torch.randint(GRAIN_SIDE, (1,), device=image.device))
+            % GRAIN_SIDE
             for side in image.shape[2:]
         )
         specks = self.grain[rows][:, columns].expand_as(image[:, :1])

@@ -16,7 +16,11 @@ def limbs_of(
     boxes: np.ndarray, chances: np.ndarray, joints: np.ndarray, size_wh: tuple[int, int], schema: Schema, conf: float
 ) -> Annotation:
     """The arrays are the network's decoded outputs for one image: (A, 4), (A, P) and (A, K, values)."""
-    rows = [row for part in range(len(schema.parts)) for row in _suppress(boxes, chances[:, part], joints, part, schema, conf)]
+    rows = [
+        row
+        for part in range(len(schema.parts))
+        for row in _suppress(boxes, chances[:, part], joints, part, schema, conf)
+    ]
     rows.sort(key=lambda row: -row[0])
     scores, classes = np.array([row[0] for row in rows], float), np.array([row[1] for row in rows], int)
     boxes = np.array([row[2] for row in rows], float).reshape(-1, 4)
@@ -68,7 +72,9 @@ def _figures(boxes: np.ndarray, classes: np.ndarray, joints: np.ndarray, schema:
     starts = np.where(own.any(1)[:, None], joints[np.arange(len(own)), own.argmax(1), XY], boxes[:, :2])[:, None]
     gaps = np.linalg.norm(starts - starts.clip(boxes[torsos, :2], boxes[torsos, 2:]), axis=2)  # (N, T)
     gaps /= np.sqrt(np.maximum(box_areas(boxes[torsos]), 1))
-    tags = (joints[..., EMBEDDING : EMBEDDING + EMBEDDING_HALF] * own[..., None]).sum(1) / np.maximum(own.sum(1), 1)[:, None]
+    tags = (joints[..., EMBEDDING : EMBEDDING + EMBEDDING_HALF] * own[..., None]).sum(1) / np.maximum(own.sum(1), 1)[
+        :, None
+    ]
     figures = (gaps + np.linalg.norm(tags[:, None] - tags[torsos], axis=2) / MARGIN / 2).argmin(1)
     figures[torsos] = np.arange(len(torsos))
     strays = gaps.min(1) > _FARTHEST

@@ -37,7 +37,9 @@ def export_onnx(weights: Path, out: Path, imgsz: int | None) -> float:
     pixels = torch.randint(256, (1, side, side, 3), dtype=torch.uint8, generator=torch.Generator().manual_seed(0))
     with warnings.catch_warnings(action="ignore"), redirect_stderr(StringIO()):  # the exporter's remarks on itself
         names = ["boxes", "parts", "joints"]
-        program = torch.onnx.export(network, (pixels,), input_names=["pixels"], output_names=names, dynamo=True, verbose=False)
+        program = torch.onnx.export(
+            network, (pixels,), input_names=["pixels"], output_names=names, dynamo=True, verbose=False
+        )
     if program is None:
         raise ThangkaError("torch could not export the model; upgrade torch and onnxscript")
     for node in program.model.graph:

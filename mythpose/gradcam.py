@@ -27,4 +27,6 @@ def draw_gradcam(predictor: Predictor, image: Decoded, conf: float, side: int) -
     heat = heat[top : top + pixels.shape[0], left : left + pixels.shape[1]].clip(0)
     shown = np.ascontiguousarray(image.fitted(side))
     levels = (cv2.resize(heat, size_of(shown)) * (255 / max(heat.max(), 1e-9))).astype(np.uint8)
-    return cv2.addWeighted(shown, 0.5, cv2.cvtColor(cv2.applyColorMap(levels, cv2.COLORMAP_TURBO), cv2.COLOR_BGR2RGB), 0.5, 0)
+    return cv2.addWeighted(
+        shown, 0.5, cv2.cvtColor(cv2.applyColorMap(levels, cv2.COLORMAP_TURBO), cv2.COLOR_BGR2RGB), 0.5, 0
+    )

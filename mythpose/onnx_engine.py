@@ -39,5 +39,7 @@ def load_onnx(path: Path, device: str | None, imgsz: int | None) -> tuple[OnnxEn
     if stored["version"] > VERSION:
         raise ThangkaError(f"{path}: was written by a newer thangka; upgrade it")
     if device not in (None, "cpu") or imgsz not in (None, side):
-        raise ThangkaError(f"{path}: runs on the CPU at {side} px; leave out --device and --imgsz, or use the checkpoint")
+        raise ThangkaError(
+            f"{path}: runs on the CPU at {side} px; leave out --device and --imgsz, or use the checkpoint"
+        )
     return engine, Schema(stored["schema"]), side

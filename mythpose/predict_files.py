@@ -70,9 +70,13 @@ class _Worker:
             if _may_replace(target):
                 write_atomically(target, labelme.dump(found, predictor.schema, _path_from(target.parent, source), True))
             else:
-                finding = warning("kept", "holds someone's work and is kept; delete it to predict anew").about(str(target))
+                finding = warning("kept", "holds someone's work and is kept; delete it to predict anew").about(
+                    str(target)
+                )
         if "pictures" in drawn:
-            save_picture(self.out / f"{stem}{_POSE}", draw_skeletons(image.pixels, found, predictor.schema, _PICTURE_SIDE))
+            save_picture(
+                self.out / f"{stem}{_POSE}", draw_skeletons(image.pixels, found, predictor.schema, _PICTURE_SIDE)
+            )
         if "gradcam" in drawn:
             from mythpose.gradcam import draw_gradcam
 
@@ -91,7 +95,9 @@ def predict_files(source: Path, out: Path, settings: PredictSettings) -> Report:
     for number, ((image, _), (found, finding)) in enumerate(zip(jobs, outcomes), 1):
         report.findings += [finding] if finding else []
         if found is not None:
-            doubts.append((float(np.mean(found.scores)) if found.scores is not None and len(found) else 0.0, str(image)))
+            doubts.append(
+                (float(np.mean(found.scores)) if found.scores is not None and len(found) else 0.0, str(image))
+            )
             if "coco" in settings.formats:
                 results += [entry | {"file_name": image.name} for entry in coco.results(found, number)]
     if "coco" in settings.formats:

@@ -93,7 +93,7 @@ def sprigs(tile: Tile, main: Colour, accent: Colour) -> None:
 
 def stripes(tile: Tile, main: Colour, accent: Colour) -> None:
     """The banded leggings of a bodhisattva."""
-    for top, height, colour in ((0, 0.16, main), (0.25, 0.07, accent), (0.5, 0.16, accent), (0.75, 0.07, main)):
+    for top, height, colour in ((0.1, 0.16, main), (0.35, 0.07, accent), (0.6, 0.16, accent), (0.85, 0.07, main)):
         tile.fill(np.array([0, 1, 1 + 1j * height, 1j * height]) + 1j * top, colour)
         for edge in (top, top + height):
             tile.stroke(np.array([0, 1]) + 1j * edge, INK)

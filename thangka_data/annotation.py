@@ -88,7 +88,9 @@ class Annotation:
         if not len(self):
             return None
         bodies = schema.with_role("body")
-        ranks = [(part in bodies, area) for part, area in zip(self.classes.tolist(), box_areas(self.boxes_xyxy).tolist())]
+        ranks = [
+            (part in bodies, area) for part, area in zip(self.classes.tolist(), box_areas(self.boxes_xyxy).tolist())
+        ]
         return int(self.figures[ranks.index(max(ranks))])
 
     def figure_kinds(self, schema: Schema) -> dict[int, str]:
@@ -141,7 +143,7 @@ def box_ious(first_xyxy: np.ndarray, second_xyxy: np.ndarray) -> np.ndarray:
 
 
 def contains(box_xyxy: np.ndarray, points: np.ndarray) -> np.ndarray:
-    return ((points[..., :2] >= box_xyxy[..., :2]) & (points[..., :2] <= box_xyxy[..., 2:])).all(-1)
+    return np.asarray(((points[..., :2] >= box_xyxy[..., :2]) & (points[..., :2] <= box_xyxy[..., 2:])).all(-1))
 
 
 def _is_box(boxes_xyxy: np.ndarray) -> np.ndarray:

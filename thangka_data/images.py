@@ -96,7 +96,7 @@ def read_image(source: ImageSource) -> np.ndarray:
 
 
 def read_reduced(source: ImageSource, least_side: float) -> Decoded:
-    """A JPEG decodes faster at 1/2, 1/4 or 1/8 of its size: take the least whose longer side is `least_side` or more."""
+    """A JPEG decodes faster at 1/2, 1/4 or 1/8 of its size: take the least that is `least_side` long or more."""
     data = source if isinstance(source, bytes) else Path(source).read_bytes()
     with _opened(data) as image:
         info = _describe(image)
@@ -139,7 +139,9 @@ def fitted_size(size_wh: tuple[int, int], side: float) -> tuple[int, int]:
 def resize(pixels: np.ndarray, size_wh: tuple[int, int]) -> np.ndarray:
     if size_of(pixels) == size_wh:
         return pixels
-    return cv2.resize(pixels, size_wh, interpolation=cv2.INTER_AREA if size_wh[0] < pixels.shape[1] else cv2.INTER_LINEAR)
+    return cv2.resize(
+        pixels, size_wh, interpolation=cv2.INTER_AREA if size_wh[0] < pixels.shape[1] else cv2.INTER_LINEAR
+    )
 
 
 def size_of(pixels: np.ndarray) -> tuple[int, int]:

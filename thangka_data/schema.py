@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cache
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -91,7 +92,9 @@ class Schema:
             if not names or len(set(names)) < len(names):
                 raise ValueError("it needs at least one part and one joint, each named once")
         self.flips = [self._slot(joint.get("flip", joint["name"])) for _, joint in entries]
-        if any(self.flips[other] != slot or entries[other][0] != entries[slot][0] for slot, other in enumerate(self.flips)):
+        if any(
+            self.flips[other] != slot or entries[other][0] != entries[slot][0] for slot, other in enumerate(self.flips)
+        ):
             raise ValueError("joints that flip must name each other and belong to one part")
         self.sigmas = np.array([joint.sigma for joint in self.joints])
         if not (self.sigmas > 0).all():
@@ -117,7 +120,7 @@ class Schema:
         role = part.get("role")
         if role not in (None, "face", "body", "limb"):
             raise ValueError(f"the role {role!r} is not face, body or limb")
-        chain = tuple(zip(slots, slots[1:])) if role == "limb" else ()
+        chain = tuple(pairwise(slots)) if role == "limb" else ()
         clockwise = tuple(map(self._slot, part.get("clockwise", ())))
         if len(clockwise) not in (0, 3):
             raise ValueError("clockwise takes three joints")

@@ -36,14 +36,18 @@ def _count(schema: Schema, samples: list[Sample]) -> Counts:
         "limbs_by_part": {name: int((classes == part).sum()) for part, name in enumerate(schema.part_names)},
         "ignore_regions": sum(len(annotation.ignore_xyxy) for annotation in annotations),
         "joints": {
-            joint.name: {word: int((marks[classes == joint.part, slot] == v).sum()) for word, v in _VISIBILITIES.items()}
+            joint.name: {
+                word: int((marks[classes == joint.part, slot] == v).sum()) for word, v in _VISIBILITIES.items()
+            }
             for slot, joint in enumerate(schema.joints)
         },
     }
 
 
 def _sum(counts: list[Any]) -> Any:
-    return {key: _sum([one[key] for one in counts]) for key in counts[0]} if isinstance(counts[0], dict) else sum(counts)
+    return (
+        {key: _sum([one[key] for one in counts]) for key in counts[0]} if isinstance(counts[0], dict) else sum(counts)
+    )
 
 
 def tabulate(counts: Counts) -> str:

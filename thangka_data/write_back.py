@@ -24,7 +24,9 @@ def write_labelme(sources: Sequence[Path], out: Path, settings: ReadSettings) ->
     for path in (path for image in targets for path in (image, image.with_suffix(".json"))):
         if os.path.lexists(path):
             raise ThangkaError(f"{path} exists, and Labelme files are never overwritten; name another --out")
-    written = len(list(parallel_map(partial(_write, settings), list(zip(found.paintings, targets)), "Writing", chunk=16)))
+    written = len(
+        list(parallel_map(partial(_write, settings), list(zip(found.paintings, targets)), "Writing", chunk=16))
+    )
     findings = [finding for finding in found.findings if finding.kind != "duplicate"]
     return Report(findings, [f"{out}: wrote {counted(written, 'Labelme file')}.", *left_out_lines(found)])
 

@@ -25,7 +25,7 @@ class Assb(nn.Module):
         for module in self.modules():
             if isinstance(module, nn.Conv2d):
                 nn.init.xavier_uniform_(module.weight)
-        steps = torch.logspace(*map(math.log10, _STEPS), channels // 2).repeat(2)
+        steps = torch.logspace(math.log10(_STEPS[0]), math.log10(_STEPS[1]), channels // 2).repeat(2)
         self.select.bias = nn.Parameter(torch.cat([-steps.expm1().log(), torch.zeros(channels)]))
 
     def forward(self, x: Tensor) -> Tensor:

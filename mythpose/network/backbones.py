@@ -42,7 +42,9 @@ class TimmBackbone(nn.Module):
         try:
             self.pretrained = timm.create_model(name, pretrained, features_only=True, out_indices=(-3, -2, -1))
         except (RuntimeError, OSError) as cause:
-            raise ThangkaError(f"cannot load {name} ({str(cause).splitlines()[0]}); check the name and network") from None
+            raise ThangkaError(
+                f"cannot load {name} ({str(cause).splitlines()[0]}); check the name and network"
+            ) from None
         info, config = self.pretrained.feature_info, self.pretrained.pretrained_cfg  # type: ignore
         if tuple(info.reduction()) != STRIDES or getattr(self.pretrained, "output_fmt", "NCHW") != "NCHW":  # type: ignore
             raise ThangkaError(f"{name} does not give maps of stride 8, 16 and 32; choose a convolutional model")

@@ -91,5 +91,7 @@ class SelfAttention(nn.Module):
 def attention_stage(channels: int) -> nn.Module:
     """C2PSA."""
     half = channels // 2
-    inner = nn.Sequential(Residual(SelfAttention(half)), Residual(Conv(half, channels), Conv(channels, half, linear=True)))
+    inner = nn.Sequential(
+        Residual(SelfAttention(half)), Residual(Conv(half, channels), Conv(channels, half, linear=True))
+    )
     return CrossStage(channels, channels, half, inner, dense=False)

@@ -52,7 +52,8 @@ class Head(nn.Module):
         wide, narrow = widths[0], widths[0] // 2
         near_first = -0.4 * torch.arange(BINS, dtype=torch.float32).repeat(4)  # boxes start four strides wide
         self.edges = nn.ModuleList(
-            nn.Sequential(Conv(width, wide, 3), Conv(wide, wide, 3), _last(wide, near_first.clone())) for width in widths
+            nn.Sequential(Conv(width, wide, 3), Conv(wide, wide, 3), _last(wide, near_first.clone()))
+            for width in widths
         )
         self.parts = nn.ModuleList(
             nn.Sequential(
@@ -74,6 +75,8 @@ class Head(nn.Module):
         )
         anchors = []
         for level, stride in zip(maps, STRIDES):
-            ys, xs = torch.meshgrid(*(torch.arange(side, device=level.device) for side in level.shape[2:]), indexing="ij")
+            ys, xs = torch.meshgrid(
+                *(torch.arange(side, device=level.device) for side in level.shape[2:]), indexing="ij"
+            )
             anchors.append(stride * torch.stack([xs + 0.5, ys + 0.5, torch.ones_like(xs + 0.5)], 2).flatten(0, 1))
         return Raw(edges.unflatten(2, (4, BINS)), parts, joints.unflatten(2, (self.slots, -1)), torch.cat(anchors))

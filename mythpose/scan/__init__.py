@@ -24,7 +24,8 @@ class _CompiledScan(torch.autograd.Function):
 
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor, Tensor, None]:
-        return *context.kernels.backward(*context.saved_tensors, gradient.contiguous()), None
+        for_decay, for_drive = context.kernels.backward(*context.saved_tensors, gradient.contiguous())
+        return for_decay, for_drive, None
 
 
 def scan_with(kernels: ModuleType, decay: Tensor, drive: Tensor) -> Tensor:

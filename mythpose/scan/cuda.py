@@ -28,7 +28,16 @@ def _states(decay: Tensor, drive: Tensor, reverse: bool, previous: bool = False)
 
 @triton.jit
 def _walk(  # type: ignore[no-untyped-def]
-    decay, drive, states, count, height, width, channels, REVERSE: tl.constexpr, PREVIOUS: tl.constexpr, BLOCK: tl.constexpr
+    decay,
+    drive,
+    states,
+    count,
+    height,
+    width,
+    channels,
+    REVERSE: tl.constexpr,
+    PREVIOUS: tl.constexpr,
+    BLOCK: tl.constexpr,
 ):
     line, image, direction = tl.program_id(0), tl.program_id(1).to(tl.int64), tl.program_id(2)
     top = tl.maximum(line - width + 1, 0)  # diagonals start on the top edge, then on a side
@@ -36,7 +45,9 @@ def _walk(  # type: ignore[no-untyped-def]
     first = tl.where(direction == 0, line * width, tl.where(direction == 1, line, top * width + left))
     step = tl.where(direction == 0, 1, width + tl.where(direction == 1, 0, 5 - 2 * direction))
     straight = tl.where(direction == 0, tl.where(line < height, width, 0), tl.where(line < width, height, 0))
-    length = tl.where(direction < 2, straight, tl.minimum(height - top, tl.where(direction == 2, width - left, left + 1)))
+    length = tl.where(
+        direction < 2, straight, tl.minimum(height - top, tl.where(direction == 2, width - left, left + 1))
+    )
     channel = tl.arange(0, BLOCK)
     used, downhill = channel < channels, (channel < channels // 2) != REVERSE
     state = tl.zeros((BLOCK,), tl.float32)

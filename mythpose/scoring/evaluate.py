@@ -35,7 +35,9 @@ def read_predictions(folder: Path, samples: list[Sample], schema: Schema) -> lis
     for sample in samples:
         path, size = folder / f"{sample.path.stem}.json", sample.annotation.size_wh
         if not path.is_file():
-            raise ThangkaError(f"{path} is missing; give each image a Labelme file, with no shapes if nothing was found")
+            raise ThangkaError(
+                f"{path} is missing; give each image a Labelme file, with no shapes if nothing was found"
+            )
         try:
             if not labelme.is_labelme(document := read_json(path)):
                 raise ThangkaError("is no Labelme file; see docs/predicting.md")
@@ -51,7 +53,9 @@ def read_predictions(folder: Path, samples: list[Sample], schema: Schema) -> lis
     return predictions
 
 
-def evaluate(dataset: Path, split: str, source: Predictor | Path, conf: float, out: Path | None = None) -> dict[str, Any]:
+def evaluate(
+    dataset: Path, split: str, source: Predictor | Path, conf: float, out: Path | None = None
+) -> dict[str, Any]:
     """`source` is a model or a folder of predictions. Pictures go into `out`."""
     schema, samples = load_split(dataset, split)
     if not samples:
@@ -64,7 +68,9 @@ def evaluate(dataset: Path, split: str, source: Predictor | Path, conf: float, o
     images = [score_image(sample.annotation, found, schema, conf) for sample, found in zip(samples, predictions)]
     scores = {"split": split} | summarise(images, schema)
     if out:
-        sure = [found if found.scores is None else found.select(np.asarray(found.scores >= conf)) for found in predictions]
+        sure = [
+            found if found.scores is None else found.select(np.asarray(found.scores >= conf)) for found in predictions
+        ]
         draw_scores(out, samples, sure, images, scores, schema)
     return scores
 

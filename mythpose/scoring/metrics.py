@@ -65,7 +65,9 @@ def _right_counts(truth: Annotation, found: Annotation, taken: np.ndarray, schem
         return []
     results = []
     for figure in np.unique(truth.figures):
-        candidates, votes = np.unique(found.figures[(taken >= 0) & (truth.figures[taken] == figure)], return_counts=True)
+        candidates, votes = np.unique(
+            found.figures[(taken >= 0) & (truth.figures[taken] == figure)], return_counts=True
+        )
         own = found.classes[found.figures == candidates[votes.argmax()]] if len(votes) else found.classes[:0]
         true = truth.classes[truth.figures == figure]
         results.append(bool(len(votes)) and all((own == part).sum() == (true == part).sum() for part in parts))
@@ -104,7 +106,10 @@ def summarise(images: Sequence[ImageScore], schema: Schema) -> dict[str, Any]:
     slots = np.arange(len(schema.joints))
     return _summary(images) | {
         "by_part": {
-            schema.part_names[part]: {"box_map50": _percent(box[part][0]), "pose_map50": _percent(pose.get(part, [[]])[0])}
+            schema.part_names[part]: {
+                "box_map50": _percent(box[part][0]),
+                "pose_map50": _percent(pose.get(part, [[]])[0]),
+            }
             for part in box
         },
         "by_joint": {name: joints((marks > ABSENT) & (slots == slot)) for slot, name in enumerate(schema.joint_names)},

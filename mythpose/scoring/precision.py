@@ -25,7 +25,7 @@ def closeness(gaps_xy: np.ndarray, true_boxes: np.ndarray, schema: Schema) -> np
 
 def by_joints(truth: Annotation, found: Annotation, schema: Schema) -> tuple[np.ndarray, np.ndarray]:
     placed, xy = truth.keypoints[..., 2] > ABSENT, found.keypoints[:, None, :, :2]
-    bare = ~placed.any(1)
+    bare = placed.sum(1) == 0
     # A limb with no joints is not scored. As in COCO, it takes up predictions that lie within a box's size of it.
     low, high = truth.boxes_xyxy[:, None, :2], truth.boxes_xyxy[:, None, 2:]
     gaps = xy - np.where(bare[:, None, None], xy.clip(2 * low - high, 2 * high - low), truth.keypoints[..., :2])
@@ -76,7 +76,9 @@ def curves(outcomes: Sequence[Outcome]) -> dict[int, np.ndarray]:
     """For each part that has any truth, (T, 101): the best precision at each recall or more."""
     if not outcomes:
         return {}
-    classes, scores, hits, misses, truths = (np.concatenate(arrays, -1) for arrays in zip(*(vars(o).values() for o in outcomes)))
+    classes, scores, hits, misses, truths = (
+        np.concatenate(arrays, -1) for arrays in zip(*(vars(o).values() for o in outcomes))
+    )
     result = {}
     for part, total in zip(*np.unique(truths, return_counts=True)):
         order = np.flatnonzero(classes == part)
@@ -84,5 +86,7 @@ def curves(outcomes: Sequence[Outcome]) -> dict[int, np.ndarray]:
         right, wrong = hits[:, order].cumsum(1), misses[:, order].cumsum(1)
         precision = np.pad(right / np.maximum(right + wrong, 1), ((0, 0), (0, 1)))
         precision = np.maximum.accumulate(precision[:, ::-1], 1)[:, ::-1]
-        result[int(part)] = np.array([row[np.searchsorted(found / total, RECALLS)] for row, found in zip(precision, right)])
+        result[int(part)] = np.array(
+            [row[np.searchsorted(found / total, RECALLS)] for row, found in zip(precision, right)]
+        )
     return result

@@ -35,7 +35,7 @@ class Targets(NamedTuple):
 
 def collate(annotations: list[Annotation], schema: Schema) -> Targets:
     def pad(arrays: list[np.ndarray], dtype: type) -> Tensor:
-        out = np.full((len(arrays), max(1, *map(len, arrays)), *arrays[0].shape[1:]), -1, dtype)
+        out: np.ndarray = np.full((len(arrays), max(1, *map(len, arrays)), *arrays[0].shape[1:]), -1, dtype)
         for row, array in zip(out, arrays):
             row[: len(array)] = array
         return torch.from_numpy(out)

@@ -39,7 +39,7 @@ class Learner:
         return terms.detach()
 
     def state(self) -> list[Any]:
-        return [part.state_dict() for part in (self.model, *self.optimisers)]
+        return [self.model.state_dict(), *(optimiser.state_dict() for optimiser in self.optimisers)]
 
     def restore(self, state: list[Any]) -> None:
         self.model.load_state_dict(state[0])

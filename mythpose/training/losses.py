@@ -50,7 +50,9 @@ class Loss(nn.Module):
         # 1 - OKS has no slope far off, and little when near. The distance itself supplies both.
         misses = (1 - torch.exp(-errors) + (errors + 1e-4).sqrt()) / 2
         present = F.binary_cross_entropy_with_logits(joints[..., PRESENT], placed.float(), reduction="none")
-        covered = F.binary_cross_entropy_with_logits(joints[..., COVERED], (truth[..., 2] == HIDDEN).float(), reduction="none")
+        covered = F.binary_cross_entropy_with_logits(
+            joints[..., COVERED], (truth[..., 2] == HIDDEN).float(), reduction="none"
+        )
         return _PLACE_SCALE * _mean(misses, placed) + _MARK_SCALE * (_mean(present, known) + _mean(covered, placed))
 
 
@@ -68,7 +70,7 @@ def _class_loss(raw: Raw, targets: Targets, given: Assignment) -> Tensor:
 
 
 def _ciou_loss(boxes: Tensor, truth: Tensor) -> Tensor:
-    """Zheng et al. 2020. torchvision has one, but takes a second to import."""
+    """Zheng et al. 2020."""
     overlap = overlaps(boxes, truth)
     span = boxes[:, 2:].maximum(truth[:, 2:]) - boxes[:, :2].minimum(truth[:, :2])
     offset = (boxes[:, :2] + boxes[:, 2:] - truth[:, :2] - truth[:, 2:]) / 2
@@ -90,4 +92,6 @@ def _association(joints: Tensor, truth: Tensor, targets: Targets, given: Assignm
         return joints.new_zeros(())
     row, slot = ((truth[..., 2] > ABSENT) & given.leads[:, None]).nonzero(as_tuple=True)
     image, limb = given.image[row], given.limb[row]
-    return association_loss(joints[row, slot, EMBEDDING:], truth[row, slot, XY], image, targets.figures[image, limb], limb)
+    return association_loss(
+        joints[row, slot, EMBEDDING:], truth[row, slot, XY], image, targets.figures[image, limb], limb
+    )

@@ -60,7 +60,7 @@ def make_optimisers(model: MythPose, preset: str, mixed: bool) -> list[torch.opt
     if preset == "paper":
         optimisers: list[torch.optim.Optimizer] = [torch.optim.Adam(model.parameters(), _PAPER_RATE, fused=True)]
     else:
-        hidden, pretrained, rest = [], [], []
+        hidden, pretrained, rest = list[Tensor](), list[Tensor](), list[Tensor]()
         for name, weight in model.named_parameters():
             is_matrix = weight.ndim == 4 and weight.shape[1] > 3 and name.endswith(".0.weight")  # before a batch norm
             (pretrained if ".pretrained." in name else hidden if is_matrix else rest).append(weight)

@@ -42,7 +42,9 @@ class Record:
         training: dict[str, Any] = {"settings": asdict(self.settings), "effects": self.effects, "history": self.history}
         if self.best() is row:
             save_checkpoint(self.folder / BEST, learner.averaged, self.settings.imgsz, training=training)
-        save_checkpoint(self.folder / LAST, learner.averaged, self.settings.imgsz, training=training, state=learner.state())
+        save_checkpoint(
+            self.folder / LAST, learner.averaged, self.settings.imgsz, training=training, state=learner.state()
+        )
         write_atomically(self.folder / "training.json", json.dumps(training, indent=1).encode())
 
     def best(self) -> dict[str, float]:

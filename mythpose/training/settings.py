@@ -20,7 +20,7 @@ class TrainSettings:
 
     @classmethod
     def restored(cls, stored: dict[str, Any]) -> "TrainSettings":
-        return cls(**stored | {"architecture": Architecture(**stored["architecture"])})
+        return replace(cls(**stored), architecture=Architecture(**stored["architecture"]))
 
 
 @dataclass(frozen=True)

@@ -45,8 +45,7 @@ def train(
     device: torch.device,
     init: Path | None = None,
     resume: bool = False,
-    say: _FIRST_SCALE, _GROWING = 1.0, 0.8
-Say = print,
+    say: Say = print,
 ) -> tuple[Path, list[Finding]]:
     """Returns the run's folder, and the textures that could not be read."""
     schema, samples = load_split(dataset, "train")
@@ -65,7 +64,9 @@ Say = print,
         if resume:
             if stored["training"]["effects"] != record.effects:
                 flags = " ".join(f"--{name}" for name in stored["training"]["effects"] if name != "classic")
-                raise ThangkaError(f"{folder} was trained with {flags or 'no painted effects'}; resume it with the same")
+                raise ThangkaError(
+                    f"{folder} was trained with {flags or 'no painted effects'}; resume it with the same"
+                )
             learner.restore(stored["state"])
             record.history = stored["training"]["history"]
         if team.rank == 0:
@@ -98,7 +99,9 @@ def _start_worker(_number: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 
-def _stream(batches: Batches, first: int, team: Team, workers: int, scale: Callable[[], float]) -> Iterator[tuple[torch.Tensor, Targets]]:
+def _stream(
+    batches: Batches, first: int, team: Team, workers: int, scale: Callable[[], float]
+) -> Iterator[tuple[torch.Tensor, Targets]]:
     cv2.setNumThreads(0)  # the images are small, and torch needs the cores
     keys = ((number, scale()) for number in count(first * team.size + team.rank, team.size))
     pinned = team.device.type == "cuda"
@@ -127,7 +130,10 @@ def _loop(learner: Learner, record: Record, samples: list[Sample], recipe: Recip
         "Ctrl-C saves and stops."
     )
     first = step = validated_step = int(latest["step"])
-    losses, stream = [], _stream(batches, first, team, workers, lambda: min(1, _FIRST_SCALE + (1 - _FIRST_SCALE) * share / _GROWING))
+    losses, stream = (
+        [],
+        _stream(batches, first, team, workers, lambda: min(1, _FIRST_SCALE + (1 - _FIRST_SCALE) * share / _GROWING)),
+    )
     with Budget(steps, settings.minutes, latest["seconds"]) as budget:
         saved_at = drawn_at = budget.seconds
         share = validated_share = team.highest(budget.share_used(step))[0]
@@ -149,7 +155,9 @@ def _loop(learner: Learner, record: Record, samples: list[Sample], recipe: Recip
                 continue
             means = dict(zip(WEIGHTS, torch.stack(losses).mean(0).tolist()))
             if team.highest(not math.isfinite(sum(means.values())))[0]:
-                raise ThangkaError(f"the loss is no longer finite by step {step}; try another --seed or a larger --batch")
+                raise ThangkaError(
+                    f"the loss is no longer finite by step {step}; try another --seed or a larger --batch"
+                )
             losses, saved_at = [], seconds
             if validate:
                 validated_share, validated_step = share, step
@@ -157,7 +165,7 @@ def _loop(learner: Learner, record: Record, samples: list[Sample], recipe: Recip
                 row = {"step": step, "epoch": step / steps_an_epoch, "seconds": seconds}
                 record.add(learner, row | {f"{name}_loss": mean for name, mean in means.items()}, validate)
                 scores = f"; val {_scores(record.history[-1])}" if "box_map" in record.history[-1] else ""
-                say(f"{share:4.0%}  epoch {row['epoch']:.0f}, {spoken_duration(seconds)}: loss {sum(means.values()):.2f}{scores}")
+                say(f"{share:4.0%}  {spoken_duration(seconds)}: loss {sum(means.values()):.2f}{scores}")
             if team.highest(record.validations_since_best() >= (settings.patience or math.inf))[0]:
                 say(f"Stopping early: no better score in {settings.patience} validations.")
                 finished = True

@@ -41,7 +41,11 @@ def _costs(region: Region, part: Part, xy: np.ndarray) -> np.ndarray:
         even, loose = unevenness / 0.015 - 6, unevenness / 0.045
         lengths = np.linalg.norm(np.diff(xy, axis=1), axis=2) / side + 0.02  # (C, J - 1)
         ratios = np.log(lengths[:, 1:] / lengths[:, :-1] / (part.bone_ratio or 1))
-        fit = -np.logaddexp(-loose, -even) + np.abs(middle - 0.12) / 0.1 + np.nansum(1.5 * np.log1p((ratios / 0.5) ** 2), 1)
+        fit = (
+            -np.logaddexp(-loose, -even)
+            + np.abs(middle - 0.12) / 0.1
+            + np.nansum(1.5 * np.log1p((ratios / 0.5) ** 2), 1)
+        )
         fit += 13 * np.nansum(lengths[:, :1] ** 2, 1)  # first bones seldom cross the body
         fit += 30 * np.maximum(0.04 - margins, 0).sum(1)  # flesh surrounds a joint
     else:
@@ -106,9 +110,15 @@ def _solve(chains: list[_Chains], copies: np.ndarray, shared: np.ndarray) -> lis
     uses = sparse.coo_array((np.ones(len(used[0])), (spots[used], used[0])), shape=(len(copies), count))
     picks = sparse.coo_array((np.ones(count), (owners, np.arange(count))))
     totals = np.concatenate([copies, np.ones(len(chains))])
-    rules = [optimize.LinearConstraint(sparse.bmat([[uses, one, one, -one], [picks, None, None, None]]), totals, totals)]
-    costs = np.concatenate([*(own.costs for own in chains), np.repeat([_UNUSED_COPY, _LEFT_OVER, _SHARING], len(copies))])
-    bounds = optimize.Bounds(0, np.concatenate([np.ones(count), copies - 1, np.ones(len(copies)), shared * len(chains)]))
+    rules = [
+        optimize.LinearConstraint(sparse.bmat([[uses, one, one, -one], [picks, None, None, None]]), totals, totals)
+    ]
+    costs = np.concatenate(
+        [*(own.costs for own in chains), np.repeat([_UNUSED_COPY, _LEFT_OVER, _SHARING], len(copies))]
+    )
+    bounds = optimize.Bounds(
+        0, np.concatenate([np.ones(count), copies - 1, np.ones(len(copies)), shared * len(chains)])
+    )
     choices, lowest = [], np.inf
     for _ in range(2):
         limits = {"time_limit": _SOLVER_SECONDS, "mip_rel_gap": 0, "presolve": False}
@@ -169,7 +179,11 @@ def assign(regions: list[Region], points: list[Point], part: Part, schema: Schem
 def _left_over(point: Point, regions: list[Region], part: Part) -> Finding:
     name, slot = point.label.name, point.label.position
     for region in regions:
-        if slot in region.joints and _fits(region, point, False) and contains(np.array(region.box), np.array(point[:2])):
+        if (
+            slot in region.joints
+            and _fits(region, point, False)
+            and contains(np.array(region.box), np.array(point[:2]))
+        ):
             message = f"one {part.name} has two {name} points; delete one, or draw the missing region"
             return error("repeated-joint", message, *sorted((region.joints[slot].shape, point.shape)))
     return error("orphan-point", f"this {name} lies in no {part.name} region that can take it; {_REMEDY}", point.shape)

@@ -66,6 +66,8 @@ def _add(draft: Draft, instance: Instance, shape: int, schema: Schema) -> None:
         for point in points:
             slot = point.label.position
             if slot not in schema.parts[label.position].slots or slot in region.joints:
-                raise ThangkaError(f"a {label.name} cannot hold this {point.label.name}; check --schema", "orphan-point")
+                raise ThangkaError(
+                    f"a {label.name} cannot hold this {point.label.name}; check --schema", "orphan-point"
+                )
             region.joints[slot] = point
         draft.limbs.append(region)

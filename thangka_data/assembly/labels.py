@@ -84,7 +84,8 @@ class Vocabulary:
         shown = repr(text[:40])
         other = self.parse(text, not point)
         if other and other.meaning != "landmark":
-            return f"{shown} is drawn as a {'point' if point else 'region'}; draw it as a {'rectangle' if point else 'point'}"
+            drawn, wanted = ("point", "rectangle") if point else ("region", "point")
+            return f"{shown} is drawn as a {drawn}; draw it as a {wanted}"
         names = self._names[point]
         if close := difflib.get_close_matches("".join(_words(text)), names, 1):
             return f"unknown label {shown}; did you mean {names[close[0]].name!r}?"

@@ -25,7 +25,9 @@ def link(limbs: list[Region], points: list[Point], schema: Schema) -> list[Findi
             undecided[part].append(point)
         elif not candidates:
             where = "in the file" if point.group is None else f"in group {point.group}"
-            message = f"this {point.label.name} has no {schema.part_names[part]} region {where}; draw one, or regroup it"
+            message = (
+                f"this {point.label.name} has no {schema.part_names[part]} region {where}; draw one, or regroup it"
+            )
             findings.append(error("orphan-point", message, point.shape))
         elif (first := candidates[0].joints.setdefault(slot, point))[:3] != point[:3]:
             message = f"one {schema.part_names[part]} has two {point.label.name} points; delete or regroup one"

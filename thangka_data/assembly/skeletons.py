@@ -2,6 +2,7 @@
 
 import math
 from collections import defaultdict
+from itertools import pairwise
 
 from thangka_data.assembly.draft import Box, Draft, Point, Region, distance_outside, longer_side
 from thangka_data.assembly.labels import Label
@@ -14,7 +15,7 @@ _SIDES = ("left", "right")
 
 
 def limb_box(points: list[Point], least_margin: float = 1.0) -> Box:
-    length = sum(math.dist(a[:2], b[:2]) for a, b in zip(points, points[1:]))
+    length = sum(math.dist(a[:2], b[:2]) for a, b in pairwise(points))
     return _extent(points, max(LIMB_MARGIN * length, least_margin))
 
 
@@ -49,8 +50,8 @@ def add_person(draft: Draft, person: Region, points: list[Point], figure: int, s
     for index, part in enumerate(schema.parts):
         for side in _SIDES if part.role == "limb" else (None,):
             shared = [slot for slot in part.slots if schema.joints[slot].shared]
-            joints = {slot: named[key] for slot in shared if (key := (schema.joint_names[slot], None)) in named}
-            joints |= {slot: named[key] for slot in part.slots if (key := (schema.joint_names[slot], side)) in named}
+            wanted = [*((slot, None) for slot in shared), *((slot, side) for slot in part.slots)]
+            joints = {slot: found for slot, on in wanted if (found := named.get((schema.joint_names[slot], on)))}
             if part.role == "limb":
                 box = limb_box([joints[slot] for slot in sorted(joints)], margin) if len(joints) > 1 else None
             else:

@@ -74,7 +74,9 @@ def choose_classic(source: int, count: int, settings: ClassicSettings, rng: np.r
 
     def placement(index: int, window: tuple[float, float, float, float], scale: float) -> Placement:
         zoom = scale * math.exp(rng.uniform(*np.log(settings.zoom)))
-        slack = np.abs(0.5 - np.subtract(window[2:], window[:2]) / zoom / 2) * (0.6 if scale < 1 else 1) + settings.shift
+        slack = (
+            np.abs(0.5 - np.subtract(window[2:], window[:2]) / zoom / 2) * (0.6 if scale < 1 else 1) + settings.shift
+        )
         x, y = (0.5 + slack * rng.uniform(-1, 1, 2)).tolist()
         degrees = rng.uniform(-1, 1) * settings.degrees * (rng.random() < settings.rotation)
         stretch = math.exp(rng.uniform(-1, 1) * settings.stretch)
@@ -133,7 +135,9 @@ def apply_classic(
     return canvas, merge(placed) if len(placed) > 1 else placed[0]
 
 
-def _place(canvas: np.ndarray, placement: Placement, pixels: np.ndarray, labels: Annotation, schema: Schema) -> Annotation:
+def _place(
+    canvas: np.ndarray, placement: Placement, pixels: np.ndarray, labels: Annotation, schema: Schema
+) -> Annotation:
     x1, y1, x2, y2 = window = _pixel_window(placement, size_of(canvas))
     matrix = placing(placement, labels.size_wh, size_of(canvas))
     linear, size = matrix[:, :2], size_of(pixels)

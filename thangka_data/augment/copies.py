@@ -102,7 +102,7 @@ def draw_preview(root: Path, recipe: Recipe, seed: int, out: Path) -> Report:
     for index in np.random.default_rng(seed).permutation(len(samples))[:_PREVIEWED].tolist():
         try:
             pair = (samples[index].read().pixels, samples[index].annotation), maker.make(index, 0)[0]
-            pictures += [draw_skeletons(*picture, schema) for picture in pair]
+            pictures += [draw_skeletons(pixels, labels, schema) for pixels, labels in pair]
         except (ThangkaError, OSError) as cause:
             findings.append(refusal(cause, str(samples[index].path)))
     if pictures:

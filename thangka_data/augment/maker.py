@@ -26,7 +26,7 @@ class CopyMaker:
         sample = self.samples[index]
         seed = int(short_hash(f"{self.seed} {sample.path.name} {copy}")[:8], 16)
         picture, done = self.recipe.paint((sample.read().pixels, sample.annotation), self.schema, seed)
-        provenance = {"source": sample.path.name, "mixed_with": [], "seed": seed} | done
+        provenance: dict[str, Any] = {"source": sample.path.name, "mixed_with": [], "seed": seed} | done
         if self.recipe.classic:
             picture = self._rearrange(index, picture, provenance)
         for robe in provenance["robes"]:

@@ -9,7 +9,7 @@ def smooth_noise(rng: np.random.Generator, size_wh: tuple[int, int], cells: floa
 
     Each further octave adds blotches of half the size.
     """
-    field = np.zeros((2, 2), np.float32)
+    field: np.ndarray = np.zeros((2, 2), np.float32)
     weights = 0.6 ** np.arange(octaves)
     for octave, weight in enumerate((weights / np.linalg.norm(weights)).tolist()):
         width, height = (max(2, round(cells * 2**octave * side / max(size_wh))) for side in size_wh)

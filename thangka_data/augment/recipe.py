@@ -45,7 +45,10 @@ class Recipe:
         if self.robe and (rng := np.random.default_rng([seed, 0])).random() < chance:
             from thangka_data.augment.drapery import drape, restore_faces  # numba is slow to import
 
-            robes, faces = choose_robes(annotation, schema, self.robe, self.textures, rng), face_boxes(annotation, schema)
+            robes, faces = (
+                choose_robes(annotation, schema, self.robe, self.textures, rng),
+                face_boxes(annotation, schema),
+            )
             pixels = pixels.copy()
             for robe in robes:
                 drape(pixels, robe, cloth(self.robe.folder, robe.texture, robe.repeat))

@@ -10,6 +10,7 @@ from thangka_data.images import fitted_size, size_of
 
 _STAIN_SIDE, _FLAKE_SIDE = 400, 900  # the longer sides at which these are designed
 _GROUND, _CLOTH = (206, 190, 158), (158, 132, 98)  # chalk and glue; the cotton under it
+_WATER, _SOOT = np.array([(0.65, 0.95, 1.4), (1.0, 1.15, 1.4)], np.float32)  # how much of each colour they absorb
 
 
 @dataclass(frozen=True)
@@ -91,5 +92,5 @@ def _stains(rng: np.random.Generator, size_wh: tuple[int, int], wear: Wear) -> n
     wet = np.maximum(runs + 0.012 * smooth_noise(rng, size_wh, 30, 2), soaked)
     water = (wet > 0) * (0.14 + 0.4 * np.exp(-np.abs(wet) / 0.018)) * min(1.0, 0.4 + wear.water)
     soot = wear.soot * (0.55 - 0.35 * down + 0.14 * smooth_noise(rng, size_wh, 3, 5)).clip(0, 1)
-    dirt = water[..., None] * np.float32([0.65, 0.95, 1.4]) + soot[..., None] * np.float32([1.0, 1.15, 1.4])
+    dirt = water[..., None] * _WATER + soot[..., None] * _SOOT
     return (255 * np.exp(-dirt)).astype(np.uint8)

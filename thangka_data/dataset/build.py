@@ -161,6 +161,6 @@ def _remarks(paintings: list[Painting], dropped: int, mask_ignored: bool) -> lis
         "Augmented copies removed because their paintings changed or left train: {:,}.": dropped,
         "YOLO has no ignore regions, so other trainers take them for background in {:,} of the images; "
         "--mask-ignored paints them out.": ignoring,
-        "{:,} of the images leave some parts or joints unlabelled. The COCO files say which; YOLO cannot.": partial_labels,
+        "{:,} of the images leave parts or joints unlabelled. The COCO files say which; YOLO cannot.": partial_labels,
     }
     return [text.format(number) for text, number in remarks.items() if number]

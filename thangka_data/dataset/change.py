@@ -84,7 +84,7 @@ def _roll_forward(root: Path) -> None:
 
 
 class Change:
-    """Use it while `locked`. Staged files of an unfinished change with the same `token` are kept, all others dropped."""
+    """Use it while `locked`. Of unfinished changes, only one with the same `token` keeps its staged files."""
 
     def __init__(self, root: Path, splits: Iterable[str], token: str = "") -> None:
         self.root = root

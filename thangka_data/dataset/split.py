@@ -16,7 +16,7 @@ def assign_splits(
     paintings: list[Painting], records: list[Record], copies: list[list[int]], manifest: Manifest
 ) -> list[Finding]:
     """Set `split` on every record."""
-    findings, undecided = [], []
+    findings, undecided = [], list[tuple[list[int], tuple[str, ...]]]()
     stated = {painting.split for painting in paintings} - {None}
     if len(stated) < 2:  # a lone file's name says nothing about this dataset
         stated = set()

@@ -43,7 +43,9 @@ def parse(document: Entry, schema: Schema) -> Iterator[Draft]:
         figure = entry.get("figure_id")
         box = x, y, x + width, y + height
         figure = None if figure is None else int(figure)
-        return Instance(str(category["name"]), box, names, points, bool(entry.get("iscrowd")), figure, entry.get("score"))
+        return Instance(
+            str(category["name"]), box, names, points, bool(entry.get("iscrowd")), figure, entry.get("score")
+        )
 
     for image, entries in by_image(document):
         if "augmentation" not in image:

@@ -47,7 +47,7 @@ def parse(document: dict[str, Any], schema: Schema) -> Draft:
         embedded_image(document),
         declared_size(document.get("imageWidth"), document.get("imageHeight")),
     )
-    vocabulary, points, people = vocabulary_of(schema), [], []
+    vocabulary, points, people = vocabulary_of(schema), list[Point](), list[Region]()
     for index, shape in enumerate(shapes):
         try:
             parsed = _parse_shape(shape, index, vocabulary)
@@ -111,7 +111,9 @@ def passed_over_outlines(document: dict[str, Any], schema: Schema) -> dict[int, 
             parsed = _parse_shape(shape, index, vocabulary_of(schema))
             if isinstance(parsed, Region) and parsed.label.meaning == "passed over":
                 x1, y1, x2, y2 = parsed.box
-                outlines[index] = shape["points"] if len(shape["points"]) > 2 else [[x1, y1], [x2, y1], [x2, y2], [x1, y2]]
+                outlines[index] = (
+                    shape["points"] if len(shape["points"]) > 2 else [[x1, y1], [x2, y1], [x2, y2], [x1, y2]]
+                )
     return outlines
 
 

@@ -75,7 +75,9 @@ def parse(text: str, size_wh: tuple[int, int], layout: Layout, schema: Schema) -
             if len(values) != layout.joints * layout.columns or part not in layout.classes or max(x, y) > 2:
                 raise ValueError
         except ValueError:
-            message = f"line {number} is not a class, a box and {layout.joints} joints in shares of the image; correct it"
+            message = (
+                f"line {number} is not a class, a box and {layout.joints} joints in shares of the image; correct it"
+            )
             raise ThangkaError(message, "bad-shape") from None
         points = []
         for start in range(0, len(values), layout.columns):

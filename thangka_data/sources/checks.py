@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from itertools import pairwise
 
 from thangka_data.assembly.draft import Draft, Region, distance_outside, longer_side
 from thangka_data.errors import Finding, error, warning
@@ -19,7 +20,9 @@ def check(draft: Draft, size_wh: tuple[int, int], schema: Schema) -> Iterator[Fi
         part = schema.parts[limb.label.position]
         x1, y1, x2, y2 = limb.box
         if min(min(x2, width) - max(x1, 0), min(y2, height) - max(y1, 0)) < 1:
-            message = f"this {part.name} has no area inside the image; delete it, or restore the image that was labelled"
+            message = (
+                f"this {part.name} has no area inside the image; delete it, or restore the image that was labelled"
+            )
             yield error("outside-image", message, limb.shape)
             continue
         side = longer_side(limb.box)
@@ -30,13 +33,17 @@ def check(draft: Draft, size_wh: tuple[int, int], schema: Schema) -> Iterator[Fi
             elif not (x1 <= x <= x2 and y1 <= y <= y2):
                 distance = distance_outside(limb.box, x, y)
                 if distance > _SLIGHTLY_OUTSIDE * side + 1:
-                    message = f"this {point.label.name} lies {distance:.0f} px outside its {part.name}; move or regroup it"
+                    message = (
+                        f"this {point.label.name} lies {distance:.0f} px outside its {part.name}; move or regroup it"
+                    )
                     report = error if distance > _FAR_OUTSIDE * side else warning
                     yield report("outside-region", message, *sorted({limb.shape, point.shape}))
         if not limb.joints and not draft.unlabelled_joints.issuperset(part.slots):
             yield warning("no-joints", f"this {part.name} has no joints; add those that can be placed", limb.shape)
         if (first := seen.setdefault((part.name, limb.box), limb.shape)) != limb.shape:
-            yield warning("repeated-region", f"two {part.name} regions coincide; delete one if it is a copy", first, limb.shape)
+            yield warning(
+                "repeated-region", f"two {part.name} regions coincide; delete one if it is a copy", first, limb.shape
+            )
         if part.clockwise:
             yield from _check_sides(limb, part)
         if part.bone_ratio and len(limb.joints) == len(part.slots):
@@ -54,7 +61,7 @@ def _check_sides(limb: Region, part: Part) -> Iterator[Finding]:
 
 def _check_bones(limb: Region, part: Part, usual_ratio: float) -> Iterator[Finding]:
     lengths = [math.dist(limb.joints[start][:2], limb.joints[end][:2]) + 1 for start, end in part.bones]
-    for first, second in zip(lengths, lengths[1:]):
+    for first, second in pairwise(lengths):
         if not 1 / _ODD_BONE_FACTOR < second / first / usual_ratio < _ODD_BONE_FACTOR:
             message = f"this {part.name} has bones of {first - 1:.0f} and {second - 1:.0f} px; check its points"
             yield warning("bone-length", message, limb.shape)

@@ -52,14 +52,19 @@ def labelled_frame(draft: Draft, info: ImageInfo) -> tuple[tuple[int, int], bool
         )
     stored = draft.frame == "stored" if len(frames) > 1 else next(iter(frames))
     if declared and declared != frames[stored]:
-        message = "it was labelled at {}×{}; the labels are scaled to the image's {}×{}".format(*declared, *frames[stored])
+        message = "it was labelled at {}×{}; the labels are scaled to the image's {}×{}".format(
+            *declared, *frames[stored]
+        )
         draft.findings.append(warning("resized-image", message))
     return declared or frames[stored], stored
 
 
 def to_upright(labelled_wh: tuple[int, int], stored: bool, info: ImageInfo) -> np.ndarray:
     """The 2×3 map from the frame that `labelled_frame` found."""
-    turn, size_wh = np.array(_TURNS[info.orientation if stored else 1], float), info.stored_wh if stored else info.size_wh
+    turn, size_wh = (
+        np.array(_TURNS[info.orientation if stored else 1], float),
+        info.stored_wh if stored else info.size_wh,
+    )
     return np.column_stack([turn * np.divide(size_wh, labelled_wh), (info.size_wh - turn @ size_wh) / 2])
 
 

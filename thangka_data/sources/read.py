@@ -48,7 +48,9 @@ def read_label_file(settings: ReadSettings, path: str) -> list[Reading]:
         if coco.is_coco(document) or mpii.is_mpii(document):
             drafts = (coco if coco.is_coco(document) else mpii).parse(document, settings.schema)
             return [_reading(draft.image, path, partial(_located, draft, path), settings) for draft in drafts]
-        return [Reading(findings=[warning("passed-over", "is no Labelme, COCO, YOLO or MPII file, and is passed over")])]
+        return [
+            Reading(findings=[warning("passed-over", "is no Labelme, COCO, YOLO or MPII file, and is passed over")])
+        ]
     except (ThangkaError, OSError) as cause:
         return [Reading(findings=[refusal(cause)])]
     except (KeyError, IndexError, TypeError, ValueError, AttributeError, OverflowError) as cause:
@@ -94,7 +96,9 @@ def _located(draft: Draft, path: str) -> Draft:
     return draft
 
 
-def _yolo_drafts(document: dict[str, Any], path: str, settings: ReadSettings) -> Iterator[tuple[str, Callable[[], Draft]]]:
+def _yolo_drafts(
+    document: dict[str, Any], path: str, settings: ReadSettings
+) -> Iterator[tuple[str, Callable[[], Draft]]]:
     layout, root = yolo.parse_settings(document, settings.schema), Path(path).parent
     if (root / str(document.get("path"))).is_dir():
         root /= str(document["path"])

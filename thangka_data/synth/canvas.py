@@ -72,7 +72,9 @@ class Canvas:
 
     def stroke(self, points: np.ndarray, colour: Colour, width: float = 0) -> None:
         thickness = max(1, round(width * abs(self.scale)))
-        cv2.polylines(self.pixels, list(self._fixed_point(np.atleast_2d(points))), False, colour, thickness, cv2.LINE_AA, 3)
+        cv2.polylines(
+            self.pixels, list(self._fixed_point(np.atleast_2d(points))), False, colour, thickness, cv2.LINE_AA, 3
+        )
 
     def clothe(self, points: np.ndarray, tile: np.ndarray, hem: Colour) -> None:
         shape = self._fixed_point(points)

@@ -9,7 +9,15 @@ from thangka_data.synth.canvas import COVERING, GOLD, INK, ROUND, WHITE, Canvas,
 from thangka_data.synth.pose import Head, Pose
 
 BODY, FIRST_LIMB = 1, 2  # owners of skin; the limbs count on from there, arms first
-_PEACEFUL = [(228, 178, 78), (232, 200, 170), (238, 230, 215), (214, 160, 90), (70, 140, 96), (206, 76, 44), (50, 84, 160)]
+_PEACEFUL = [
+    (228, 178, 78),
+    (232, 200, 170),
+    (238, 230, 215),
+    (214, 160, 90),
+    (70, 140, 96),
+    (206, 76, 44),
+    (50, 84, 160),
+]
 _FIERCE = [(36, 56, 120), (34, 70, 130), (180, 48, 36), (50, 100, 170), (220, 160, 50)]
 _ALONG = np.linspace(0, 1, 24)
 _FACE = smooth(np.array([-0.9 - 1.1j, 0.9 - 1.1j, 1 + 0.2j, 0.6 + 0.95j, 1.05j, -0.6 + 0.95j, -1 + 0.2j]))
@@ -109,7 +117,10 @@ class Painter:
             self._sleeve(shoulder, elbow, rng.uniform(0.12, 0.18), self.robe)
             self._sleeve(elbow, elbow + 0.4 * (wrist - elbow), rng.uniform(0.11, 0.16), self.robe)
         elif not self.robed:
-            for place, bone, radius in (((shoulder + elbow) / 2, elbow - shoulder, radii[0]), (wrist, heading, radii[2])):
+            for place, bone, radius in (
+                ((shoulder + elbow) / 2, elbow - shoulder, radii[0]),
+                (wrist, heading, radii[2]),
+            ):
                 across = 1j * radius * bone / abs(bone)
                 canvas.fill(taper(place - across, place + across, 0.02, 0.02), GOLD)
         hand = canvas.view(wrist, slim * heading * complex(turn(rng.normal(0, 0.08))))
@@ -163,4 +174,9 @@ class Painter:
                 petal = narrowed(place - 0.72j + petal * turn(0.75 + place / 14))
                 view.shaded(petal, WHITE if fierce else GOLD, pigment(rng))
         elif not fierce and rng.random() < 0.5:
-            view.shaded(narrowed(smooth(np.array([-1.4 - 0.4j, -0.7 - 1.6j, -3j, 0.7 - 1.6j, 1.4 - 0.4j, -0.8j]))), pigment(rng), GOLD, COVERING)
+            view.shaded(
+                narrowed(smooth(np.array([-1.4 - 0.4j, -0.7 - 1.6j, -3j, 0.7 - 1.6j, 1.4 - 0.4j, -0.8j]))),
+                pigment(rng),
+                GOLD,
+                COVERING,
+            )

@@ -47,7 +47,12 @@ def synthesise(seed: int, number: int, side: int = 640) -> tuple[np.ndarray, Ann
 
 def _box(view: Canvas, points: np.ndarray, margin: float) -> list[float]:
     places, margin = view.origin + view.scale * points, margin * abs(view.scale)
-    return [places.real.min() - margin, places.imag.min() - margin, places.real.max() + margin, places.imag.max() + margin]
+    return [
+        places.real.min() - margin,
+        places.imag.min() - margin,
+        places.real.max() + margin,
+        places.imag.max() + margin,
+    ]
 
 
 def _labels(view: Canvas, pose: Pose, ignored: list[list[float]]) -> Annotation:
@@ -67,7 +72,11 @@ def _labels(view: Canvas, pose: Pose, ignored: list[list[float]]) -> Annotation:
     for row, (_, _, slots, joints, owners) in zip(keypoints, limbs):
         for slot, place in zip(slots, view.origin + view.scale * joints):
             on_top = view.owners[int(np.clip(place.imag, 0, size[1] - 1)), int(np.clip(place.real, 0, size[0] - 1))]
-            row[slot] = place.real, place.imag, VISIBLE if on_top in owners or (schema.shared[slot] and on_top) else HIDDEN
+            row[slot] = (
+                place.real,
+                place.imag,
+                VISIBLE if on_top in owners or (schema.shared[slot] and on_top) else HIDDEN,
+            )
     boxes, classes = np.array([limb[1] for limb in limbs]), np.array([limb[0] for limb in limbs])
     return Annotation(size, boxes, classes, keypoints, np.zeros_like(classes), np.reshape(ignored, (-1, 4))).clipped()
 

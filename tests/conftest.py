@@ -1,0 +1,24 @@
+import pytest
+from helpers import save_painting, thangka
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def in_own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def source(tmp_path):
+    for number in range(12):
+        save_painting(tmp_path / "labelme", f"p{number}", number)
+    return tmp_path / "labelme"
+
+
+@pytest.fixture
+def dataset(source):
+    thangka("convert", source)
+    return source.parent / "dataset"

@@ -1,0 +1,72 @@
+import json
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from helpers import ARM, HEAD, SCHEMA, fan, limbs, painting, thangka
+from pycocotools.coco import COCO
+from pycocotools.cocoeval import COCOeval
+
+from mythpose.scoring.metrics import score
+from thangka_data.formats import coco
+
+HEADLINE = ["box_map50", "box_map75", "box_map", "pose_map50", "pose_map", "precision", "recall", "pck", "oks"]
+
+
+def noisy(truth, rng):
+    found = truth.select(rng.integers(len(truth), size=2 * len(truth)))
+    noise = rng.normal(0, 1, found.keypoints.shape) * rng.uniform(0, 8, (len(found), 1, 1)) * (1, 1, 0)
+    keypoints = (found.keypoints + noise * (found.keypoints[..., 2:] > 0)).round(2)
+    boxes = (found.boxes_xyxy + rng.uniform(0, 4, (len(found), 4)) * (-1, -1, 1, 1)).round(2)
+    return replace(found, boxes_xyxy=boxes, keypoints=keypoints, scores=rng.random(len(found)).round(4))
+
+
+@pytest.mark.parametrize(("kind", "name"), [("bbox", "box"), ("keypoints", "pose")])
+def test_agreement_with_pycocotools(kind, name):
+    rng, entries, truths = np.random.default_rng(0), [], []
+    for number in range(25):
+        truth = replace(painting(number)[1], ignore_xyxy=np.zeros((0, 4)))
+        truth = replace(truth, keypoints=truth.keypoints * (rng.random((len(truth), 10, 1)) > 0.2))
+        entries.append(coco.encode(truth, SCHEMA))
+        truths.append(coco.decode(*entries[-1], SCHEMA))
+    predictions = [noisy(painting(number)[1], rng) for number in range(25)]
+    Path("truth.json").write_bytes(b"".join(coco.dump(entries, SCHEMA)))
+    loaded = COCO("truth.json")
+    results = [entry for number, found in enumerate(predictions, 1) for entry in coco.results(found, number)]
+    theirs = COCOeval(loaded, loaded.loadRes(results), kind)
+    theirs.params.kpt_oks_sigmas, theirs.params.maxDets = SCHEMA.sigmas, [1000]
+    theirs.evaluate()
+    theirs.accumulate()
+    precision, ours = theirs.eval["precision"][..., 0, 0], score(truths, predictions, SCHEMA)
+    for suffix, rows in (("50", 0), ("75", 5), ("", slice(None))):
+        assert ours[f"{name}_map{suffix}"] == pytest.approx(100 * precision[rows].mean(), abs=1e-4)
+
+
+def test_truth_scores_100_with_42_arms():
+    scores = score([fan(42)], [fan(42)], SCHEMA)
+    assert [scores[name] for name in (*HEADLINE, "right_counts")] == pytest.approx([100] * 10)
+    assert list(scores["by_kind"]) == ["multi-armed"]
+
+
+def test_a_missed_limb_counts_as_zero():
+    scores = score([fan(4)], [fan(4).select(np.arange(4))], SCHEMA)
+    assert [scores[name] for name in ("recall", "oks", "pck", "right_counts")] == pytest.approx([80, 80, 1000 / 13, 0])
+    assert score([fan(4)], [limbs()], SCHEMA)["box_map"] == 0
+
+
+def test_predictions_in_ignore_regions_and_of_unlabelled_parts_are_not_counted():
+    arm = (ARM, (10, 10, 90, 90), [(20, 20), (50, 50), (80, 80)])
+    found = limbs((ARM, (200, 200, 300, 300), []), (HEAD, (0, 200, 50, 250), []), arm, scores=np.array([0.9, 0.8, 0.7]))
+    for edge, expected in ((240, 100), (260, 50)):
+        truth = limbs(arm, ignore_xyxy=np.array([[edge, 0.0, 400, 400]]), unlabelled_parts={HEAD})
+        scores = score([truth], [found], SCHEMA)
+        assert scores["box_map50"] == scores["precision"] == expected
+
+
+def test_a_folder_of_predictions(source, dataset):
+    scores = json.loads(thangka("eval", "--predictions", source, "--split", "train", "--json", "--out", "plots").stdout)
+    assert [scores[name] for name in HEADLINE] == pytest.approx([100] * 9, abs=1e-3)
+    assert Path("plots/scores.png").is_file() and Path("plots/worst.jpg").is_file()
+    assert "wrist" in thangka("eval", "--predictions", source).stdout
+    assert "is missing" in thangka("eval", "--predictions", ".", status=1).output
