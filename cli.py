@@ -27,8 +27,8 @@ DEMO = (
     "convert labelme",
     "augment --robe --cyclegan",
     "train --imgsz 192 --minutes 1.5",
-    "stats",
     "predict dataset/images/test --out predicted --format labelme --format pictures",
+    "stats --html report.html",
 )
 
 option = functools.partial(click.option, show_default=True)
@@ -36,9 +36,10 @@ flag = functools.partial(click.option, is_flag=True)
 dataset_argument = click.argument("dataset", type=NEW_FOLDER, default="dataset")
 seed_option = option("--seed", type=SEED, default=0, metavar="N", help="Fixes every random choice.")
 device_option = option("--device", help="cpu, cuda or cuda:N.  [default: cuda if there is one]")
+schema_option = option("--schema", type=FILE, help="A YAML file of parts and joints, in place of the Thangka one.")
 json_option = flag("--json", "as_json", help="Print only JSON.")
 weights_option = option("--weights", type=FILE, help="A checkpoint.  [default: the best of the newest run in runs/]")
-conf_option = option("--conf", type=click.FloatRange(0.001, 1), default=0.3, help="The least score of a limb.")
+conf_option = option("--conf", type=click.FloatRange(0.001, 1), default=0.25, help="The least score of a limb.")
 imgsz_option = option(
     "--imgsz", type=click.IntRange(64, 4096), metavar="N", help="The longer side that the model sees."
 )
@@ -83,7 +84,7 @@ def source_options(command: Callable[..., None]) -> Callable[..., None]:
     for decorate in (
         flag("--fast", help="Do not decode images: find only byte-identical copies."),
         encoding_option,
-        option("--schema", type=FILE, help="A YAML file of parts and joints, in place of the Thangka one."),
+        schema_option,
         click.argument("sources", metavar="SOURCE...", nargs=-1, required=True, type=EXISTING),
     ):
         command = decorate(command)
@@ -131,18 +132,31 @@ def convert(
 @source_options
 @json_option
 @flag("--all", "in_full", help="List every finding, not a few of each kind.")
+@option("--weights", type=FILE, help="Also rank the files by how much this model disagrees with them.")
 def check(
-    sources: tuple[Path, ...], schema: Path | None, encoding: str, fast: bool, as_json: bool, in_full: bool
+    sources: tuple[Path, ...],
+    schema: Path | None,
+    encoding: str,
+    fast: bool,
+    as_json: bool,
+    in_full: bool,
+    weights: Path | None,
 ) -> None:
     """Report wrong and unusual labels, by file and shape. Writes nothing."""
-    from thangka_data.report import check_report, summarise
+    from thangka_data.report import check_report
     from thangka_data.schema import load_schema
     from thangka_data.sources.painting import ReadSettings
     from thangka_data.sources.survey import survey_once
 
-    found = survey_once(sources, ReadSettings(load_schema(schema), encoding), fast)
-    document, lines = check_report(found)
-    click.echo(json.dumps(document, indent=1) if as_json else "\n".join(summarise(found.findings, in_full) + lines))
+    settings, ranking = ReadSettings(load_schema(schema), encoding), None
+    found = survey_once(sources, settings, fast)
+    if weights:
+        from mythpose.predictor import Predictor
+        from mythpose.scoring.disagreement import rank_labels
+
+        ranking = rank_labels(found.paintings, settings, Predictor.load(weights))
+    document, lines = check_report(found, ranking, in_full)
+    click.echo(json.dumps(document, indent=1) if as_json else "\n".join(lines))
     if has_error(found.findings):
         sys.exit(1)
 
@@ -318,12 +332,29 @@ def evaluate(
 @main.command()
 @dataset_argument
 @json_option
-def stats(dataset: Path, as_json: bool) -> None:
+@option("--html", type=NEW_FILE, help="Also write a page with charts and a gallery. It works offline.")
+def stats(dataset: Path, as_json: bool, html: Path | None) -> None:
     """Count images, figures, limbs and joints, by split."""
-    from thangka_data.stats import count, tabulate
+    from thangka_data.stats.counts import count, tabulate
 
     counts = count(dataset)
     click.echo(json.dumps(counts, indent=1) if as_json else tabulate(counts))
+    if html:
+        from thangka_data.stats.page import write_page
+
+        finish(write_page(dataset, html), *([] if as_json else [f"Wrote {html}."]))
+
+
+@main.command()
+@click.argument("folder", type=FOLDER)
+@schema_option
+def annotate(folder: Path, schema: Path | None) -> None:
+    """Open a folder of images, or of predictions, in Labelme, set up with our labels."""
+    from thangka_data.annotate import start_labelme
+    from thangka_data.schema import load_schema
+
+    if status := start_labelme(folder, load_schema(schema)):
+        raise ThangkaError(f"Labelme ended with status {status}; its own messages are above")
 
 
 @main.command()
@@ -355,7 +386,7 @@ def demo(context: click.Context) -> None:
             name, *arguments = line.split()
             with main.commands[name].make_context(name, arguments, context.parent) as step:
                 step.command.invoke(step)
-    click.echo(f"\nLook at the pictures in {folder / 'predicted'} and {folder / 'dataset/images/augmented'}.")
+    click.echo(f"\nThe predictions are drawn in {folder / 'predicted'}. For the data, open {folder / 'report.html'}")
 
 
 @main.group(invoke_without_command=True)

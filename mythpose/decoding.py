@@ -1,26 +1,26 @@
-"""From the network's thousands of candidates to limbs and figures."""
+"""From the network's thousands of candidates to limbs."""
+
+from dataclasses import replace
 
 import numpy as np
 
-from mythpose.outputs import COVERED, EMBEDDING, EMBEDDING_HALF, MARGIN, PRESENT, XY
+from mythpose.figures import assemble
+from mythpose.outputs import COVERED, PRESENT, XY
 from thangka_data.annotation import HIDDEN, VISIBLE, Annotation, box_areas, box_ious
 from thangka_data.schema import Schema
 
-_MOST_CANDIDATES, MOST_LIMBS = 1000, 500  # of each part
-_SAME_JOINTS, _SAME_BOX = 0.35, 0.5
-_AGREEING = 0.6
-_FARTHEST = 2.0  # from a torso, in its sizes, for a limb to be of its figure
+_MOST_CANDIDATES, _MOST_LIMBS = 1000, 500  # of each part
+_SAME_JOINTS, _SAME_BOX = 0.2, 0.5
+_AGREEING = 0.5
+_LEAST_SCORE = 0.03  # assembly may still raise a limb this weak
 
 
 def limbs_of(
     boxes: np.ndarray, chances: np.ndarray, joints: np.ndarray, size_wh: tuple[int, int], schema: Schema, conf: float
 ) -> Annotation:
     """The arrays are the network's decoded outputs for one image: (A, 4), (A, P) and (A, K, values)."""
-    rows = [
-        row
-        for part in range(len(schema.parts))
-        for row in _suppress(boxes, chances[:, part], joints, part, schema, conf)
-    ]
+    least = min(conf, _LEAST_SCORE)
+    rows = [row for part, own in enumerate(chances.T) for row in _suppress(boxes, own, joints, part, schema, least)]
     rows.sort(key=lambda row: -row[0])
     scores, classes = np.array([row[0] for row in rows], float), np.array([row[1] for row in rows], int)
     boxes = np.array([row[2] for row in rows], float).reshape(-1, 4)
@@ -29,7 +29,10 @@ def limbs_of(
     marks = np.where(joints[..., COVERED] > 0.5, HIDDEN, VISIBLE)
     xy = joints[..., XY].clip(boxes[:, None, :2], boxes[:, None, 2:])
     keypoints = np.concatenate([xy, marks[..., None]], 2) * placed[..., None]
-    return Annotation(size_wh, boxes, classes, keypoints, _figures(boxes, classes, joints, schema), scores=scores)
+    figures, scores = assemble(boxes, classes, scores, joints, schema)
+    order = np.argsort(-scores, kind="stable")[: (scores >= conf).sum()]
+    found = Annotation(size_wh, boxes, classes, keypoints, figures, scores=scores).select(order)
+    return replace(found, figures=np.unique(found.figures, return_inverse=True)[1])
 
 
 def _suppress(
@@ -47,7 +50,7 @@ def _suppress(
     xy, spreads = joints[:, own, XY], 8 * schema.sigmas[own] ** 2
     by_joints = schema.parts[part].role == "limb" and own.any()
     left, limbs = np.arange(len(order)), list[tuple[float, int, np.ndarray, np.ndarray]]()
-    while len(left) and scores[left[0]] >= conf and len(limbs) < MOST_LIMBS:
+    while len(left) and scores[left[0]] >= conf and len(limbs) < _MOST_LIMBS:
         best = left[0]
         overlap = box_ious(boxes[best, None], boxes[left])[0]
         same = overlap > _SAME_BOX
@@ -61,22 +64,3 @@ def _suppress(
         limbs.append((float(scores[best]), part, weights @ boxes[left[voters]], merged))
         left = left[~same]
     return limbs
-
-
-def _figures(boxes: np.ndarray, classes: np.ndarray, joints: np.ndarray, schema: Schema) -> np.ndarray:
-    """Each torso is a figure. Any other limb joins the torso that is nearest, by KAL's embedding and on the canvas."""
-    torsos = np.flatnonzero(np.isin(classes, schema.with_role("body")))
-    if not len(torsos):
-        return np.zeros(len(classes), int) if schema.with_role("body") else np.arange(len(classes))
-    own = schema.slots_of_part[classes]  # (N, K)
-    starts = np.where(own.any(1)[:, None], joints[np.arange(len(own)), own.argmax(1), XY], boxes[:, :2])[:, None]
-    gaps = np.linalg.norm(starts - starts.clip(boxes[torsos, :2], boxes[torsos, 2:]), axis=2)  # (N, T)
-    gaps /= np.sqrt(np.maximum(box_areas(boxes[torsos]), 1))
-    tags = (joints[..., EMBEDDING : EMBEDDING + EMBEDDING_HALF] * own[..., None]).sum(1) / np.maximum(own.sum(1), 1)[
-        :, None
-    ]
-    figures = (gaps + np.linalg.norm(tags[:, None] - tags[torsos], axis=2) / MARGIN / 2).argmin(1)
-    figures[torsos] = np.arange(len(torsos))
-    strays = gaps.min(1) > _FARTHEST
-    figures[strays] = len(torsos) + np.arange(strays.sum())
-    return figures

@@ -18,7 +18,7 @@ from thangka_data.runs import newest_run
 from thangka_data.schema import Schema
 
 DEFAULT_RUN, BEST, LAST = Path("runs/train"), "best.safetensors", "last.safetensors"
-DEFAULT_CONF = 0.3
+DEFAULT_CONF = 0.25
 Engine = Callable[[np.ndarray], list[np.ndarray]]  # (H, W, 3) bytes to boxes, part probabilities and joints
 
 

@@ -1,5 +1,7 @@
 """Findings and totals, put into words."""
 
+import os
+from pathlib import Path
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
@@ -44,13 +46,23 @@ def _printable(line: str) -> str:
     return line if line.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in line)
 
 
+def shareable(findings: Sequence[Finding], sources: Sequence[Path]) -> list[list[str]]:
+    """Kind and line, without the folders above the sources: datasets and their reports get passed on."""
+    lines = [str(finding) for finding in findings]
+    for above in sorted({str(source.parent) for source in sources if source.parent.name}, key=len, reverse=True):
+        lines = [line.replace(f" {above}{os.sep}", " ") for line in lines]
+    return [[finding.kind, _printable(line)] for finding, line in zip(findings, lines)]
+
+
 def left_out_lines(found: "Survey") -> list[str]:
     reasons = [f"{number:,} {reason}" for reason, number in found.left_out.items() if number]
     return ([f"Left out: {', '.join(reasons)}."] if reasons else []) + found.notes
 
 
-def check_report(found: "Survey") -> tuple[dict[str, Any], list[str]]:
-    """As JSON, and as the closing lines of the text."""
+def check_report(
+    found: "Survey", ranking: list[dict[str, Any]] | None, in_full: bool
+) -> tuple[dict[str, Any], list[str]]:
+    """As JSON, and as text."""
     totals = Counter(finding.severity for finding in found.findings)
     document = {
         "sound": len(found.paintings),
@@ -64,4 +76,10 @@ def check_report(found: "Survey") -> tuple[dict[str, Any], list[str]]:
         f"{counted(len(found.paintings), 'sound image')}; "
         f"{counted(totals['error'], 'error')}, {counted(totals['warning'], 'warning')}."
     )
-    return document, [summary, *left_out_lines(found)]
+    lines = summarise(found.findings, in_full)
+    if ranking is not None:
+        document["ranking"] = ranking
+        lines.append("Disagreement with the model, from 0 to 100:")
+        row = "{disagreement:5.0f}  {file}: {limbs_not_found} limbs not found, {limbs_not_labelled} more found"
+        lines += [_printable(row.format(**entry)) for entry in ranking[: None if in_full else _SHOWN["error"]]]
+    return document, [*lines, summary, *left_out_lines(found)]

@@ -32,6 +32,10 @@ class ImageScore:
         placed = self.marks > ABSENT
         return (self.closeness * placed).sum(1)[placed.any(1)] / placed.sum(1)[placed.any(1)]
 
+    def agreement(self) -> float:
+        """From 0 to 1: mean OKS, with a zero for each spurious limb as well."""
+        return float(self.limb_oks().sum() / max(1, len(self.limb_oks()) + self.spurious))
+
 
 def score_image(truth: Annotation, found: Annotation, schema: Schema, conf: float = DEFAULT_CONF) -> ImageScore:
     if found.scores is not None:

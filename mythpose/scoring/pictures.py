@@ -38,7 +38,7 @@ def draw_scores(
     bars.set(title="PCK@0.1", xlim=(0, 100))
     save_figure(out / "scores.png", figure)
 
-    quality = [image.limb_oks().sum() / max(1, len(image.limb_oks()) + image.spurious) for image in images]
+    quality = [image.agreement() for image in images]
     worst, pictures = np.argsort(quality)[:_WORST].tolist(), []
     for index in worst:
         pixels = samples[index].read(480).pixels

@@ -29,7 +29,7 @@ from thangka_data.errors import ThangkaError, error
 from thangka_data.files import short_hash
 from thangka_data.formats import coco
 from thangka_data.parallel import parallel_map
-from thangka_data.report import Report, counted, left_out_lines
+from thangka_data.report import Report, counted, left_out_lines, shareable
 from thangka_data.sources.cache import Cache
 from thangka_data.sources.discover import discover
 from thangka_data.sources.painting import Painting, ReadSettings
@@ -57,6 +57,7 @@ def build_dataset(sources: Sequence[Path], out: Path, settings: ReadSettings, op
             report.findings.append(error("nothing-converted", "nothing was written: no image converts").about(str(out)))
             return report
         records = _place(found, out, manifest, options, report)
+        manifest.findings = shareable(report.findings, sources)
         change = Change(out, SPLITS)
         try:
             _write(change, found.paintings, records, manifest, settings, options.mask_ignored, report)

@@ -31,6 +31,7 @@ class Manifest:
     seed: int = 0
     files: dict[str, list[str]] = field(default_factory=dict)  # what each was made from, and its size and date then
     records: list[Record] = field(default_factory=list)
+    findings: list[list[str]] = field(default_factory=list)  # of the last conversion: kind and line
 
     def dump(self) -> bytes:
         return orjson.dumps({"version": VERSION, **vars(self)})
@@ -45,6 +46,6 @@ def load_manifest(root: Path) -> Manifest:
         if stored["version"] > VERSION:
             raise ThangkaError(f"{root} was written by a newer thangka; upgrade it")
         records = [Record(**record) for record in stored["records"]]
-        return Manifest(dict(stored["shares"]), int(stored["seed"]), dict(stored["files"]), records)
+        return Manifest(dict(stored["shares"]), int(stored["seed"]), dict(stored["files"]), records, list(stored["findings"]))
     except (ValueError, KeyError, TypeError):
         raise ThangkaError(f"{path} is damaged; restore it, or convert into another --out") from None

@@ -1,4 +1,4 @@
-"""What a dataset holds."""
+"""Counts of images, figures, limbs and joints."""
 
 from collections import Counter
 from pathlib import Path
