@@ -45,16 +45,14 @@ def main():
         for function, shape in ((scan, (BATCH, side, side, CHANNELS)), (pscan, (4 * BATCH, side * side, CHANNELS, 1))):
             inputs = [torch.rand(shape, device=device, requires_grad=True) for _ in range(2)]
             times.append(seconds_each(partial(both_ways, function, *inputs), device))
-        print(
-            f"{side}², {device}: scan {1000 * times[0]:.1f} ms, pscan {1000 * times[1]:.1f} ms, {times[1] / times[0]:.1f}×"
-        )
+        ours, theirs = (1000 * seconds for seconds in times)
+        print(f"{side}², {device}: scan {ours:.1f} ms, pscan {theirs:.1f} ms, {theirs / ours:.1f}×")
     if device.type == "cuda":
         images, rng = torch.rand(2, 1, 3, 256, 256, device=device), np.random.default_rng(0)
         for name, tuned in (("eager, float32", False), ("gan train", True)):
             model = CycleGan(PRESETS["paper"], device, tuned and has_fast_bfloat16(device), compiled=tuned)
-            print(
-                f"{name}: {1 / seconds_each(partial(model.update, *images, 1, 1.0, rng), device, 50):.1f} steps a second"
-            )
+            seconds = seconds_each(partial(model.update, *images, 1, 1.0, rng), device, 50)
+            print(f"{name}: {1 / seconds:.1f} steps a second")
 
 
 if __name__ == "__main__":

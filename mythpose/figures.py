@@ -39,7 +39,9 @@ def assemble(
     final = scores * _STRAY
     for torso in torsos:
         members = np.flatnonzero(figures == torso)
-        usual = np.concatenate([members[classes[members] == i][: part.usual or 1] for i, part in enumerate(schema.parts)])
+        usual = np.concatenate(
+            [members[classes[members] == i][: part.usual or 1] for i, part in enumerate(schema.parts)]
+        )
         strength = scores[usual].sum() / sum(part.usual or 1 for part in schema.parts)
         final[members] = scores[members] * _EXTRA
         final[usual] = scores[usual] ** (1 - _VOUCHING) * strength**_VOUCHING

@@ -31,7 +31,9 @@ def grafted(pixels, labels, schema, rng):
     length = np.linalg.norm(np.diff(arms[..., :2], axis=1), axis=2).sum(1).mean()
     masks = [_arm_mask(pixels.shape, arm[:, :2], length) for arm in arms]
     front = np.maximum(*masks)
-    for x1, y1, x2, y2 in labels.boxes_xyxy[np.isin(labels.classes, schema.with_role("face") + schema.with_role("body"))]:
+    for x1, y1, x2, y2 in labels.boxes_xyxy[
+        np.isin(labels.classes, schema.with_role("face") + schema.with_role("body"))
+    ]:
         front[int(y1) : int(y2), int(x1 + 0.1 * (x2 - x1)) : int(x2 - 0.1 * (x2 - x1))] = 1
     result, added, pairs = pixels.astype(np.float32), [], rng.choice([1, 1, 2, 3])
     for pair in range(pairs):

@@ -90,4 +90,6 @@ def test_embeddings_decide_between_two_near_torsos(owner):
         (TORSO, (180, 100, 280, 220), [(230, 105)]),
         (ARM, (180, 20, 260, 130), [(190, 120), (230, 80), (250, 30)]),
     )
-    assert decoded(embrace, [0, 1, owner]).figures.tolist() == [0, 1, owner]
+    found = decoded(embrace, [0, 1, owner])
+    (torso,) = found.boxes_xyxy[(found.figures == found.figures[found.classes == ARM]) & (found.classes == TORSO)]
+    assert torso == pytest.approx(embrace.boxes_xyxy[owner])

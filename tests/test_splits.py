@@ -90,6 +90,13 @@ def test_a_group_across_two_splits_moves_to_train(source, dataset):
     assert {splits_of()[stem] for stem in stems.values()} == {"train"}
 
 
+def test_the_file_as_a_european_spreadsheet_saves_it(source, dataset):
+    stem = one_in("train")
+    Path("dataset/splits.csv").write_text(f"Image;Split;note\r\n{stem}.jpg;val;torn, faded\r\n;;\r\n", "utf-8-sig")
+    thangka("convert", source)
+    assert f'{stem}.jpg,val,yes,,"torn, faded"' in Path("dataset/splits.csv").read_text()
+
+
 @pytest.mark.parametrize(("line", "words"), [("p1.jpg,tset", "train, val or test"), ("zz.jpg,val", "no image")])
 def test_a_bad_line_is_named(source, dataset, line, words):
     rewrite("p1", line)

@@ -1,10 +1,10 @@
 """Findings and totals, put into words."""
 
 import os
-from pathlib import Path
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from thangka_data.errors import Finding

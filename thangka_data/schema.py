@@ -68,7 +68,7 @@ class Schema:
 
     def _parse(self, document: Any) -> None:
         _check_keys(document, "schema")
-        if document.get("version", VERSION) > VERSION:
+        if int(document.get("version", VERSION)) > VERSION:
             raise ValueError(f"its version is {document['version']}; upgrade thangka")
         entries = [
             (index, _check_keys({"name": joint} if isinstance(joint, str) else joint, "joint"))
@@ -107,6 +107,8 @@ class Schema:
         person = document.get("person", {})
         self.person_labels = _names(person.get("labels", []))
         self.landmarks = {str(name): _names(aliases) for name, aliases in person.get("landmarks", {}).items()}
+        if unknown := person.get("boxes", {}).keys() - self.part_names:
+            raise ValueError(f"person.boxes names {min(map(str, unknown))!r}, which is not one of its parts")
         self.box_rules = {
             self.part_names.index(name): [
                 BoxRule(_names(rule["needs"]), _names(rule.get("also", [])), float(rule.get("square", 0)) or None)
@@ -155,6 +157,8 @@ class Schema:
 
 
 def _check_keys(entry: Any, what: str) -> Any:
+    if not isinstance(entry, dict):
+        raise ValueError(f"a {what} is given as keys and values")
     if unknown := entry.keys() - _KEYS[what]:
         raise ValueError(f"a {what} has no key {min(map(str, unknown))!r}")
     return entry

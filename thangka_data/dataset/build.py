@@ -25,7 +25,7 @@ from thangka_data.dataset.manifest import Manifest, Record, load_manifest
 from thangka_data.dataset.painting_files import Job, size_and_date, stage
 from thangka_data.dataset.split import assign_splits
 from thangka_data.dataset.splits_file import apply_edits, dump_splits
-from thangka_data.errors import ThangkaError, error
+from thangka_data.errors import ThangkaError, error, has_error
 from thangka_data.files import short_hash
 from thangka_data.formats import coco
 from thangka_data.parallel import parallel_map
@@ -54,7 +54,9 @@ def build_dataset(sources: Sequence[Path], out: Path, settings: ReadSettings, op
         found = _survey(sources, out, manifest, settings, options)
         report = Report(found.findings, left_out_lines(found))
         if not found.paintings:
-            report.findings.append(error("nothing-converted", "nothing was written: no image converts").about(str(out)))
+            report.lines.append("Nothing was written.")
+            if not has_error(report.findings):
+                report.findings.append(error("nothing-converted", "no source has an image to convert").about(str(out)))
             return report
         records = _place(found, out, manifest, options, report)
         manifest.findings = shareable(report.findings, sources)

@@ -46,6 +46,8 @@ def load_manifest(root: Path) -> Manifest:
         if stored["version"] > VERSION:
             raise ThangkaError(f"{root} was written by a newer thangka; upgrade it")
         records = [Record(**record) for record in stored["records"]]
-        return Manifest(dict(stored["shares"]), int(stored["seed"]), dict(stored["files"]), records, list(stored["findings"]))
+        return Manifest(
+            dict(stored["shares"]), int(stored["seed"]), dict(stored["files"]), records, list(stored["findings"])
+        )
     except (ValueError, KeyError, TypeError):
         raise ThangkaError(f"{path} is damaged; restore it, or convert into another --out") from None

@@ -53,15 +53,16 @@ def apply_edits(path: Path, records: list[Record]) -> None:
 
 
 def _rows(text: str) -> list[tuple[int, dict[str, str]]]:
+    separator = max(",;\t", key=text.lstrip().partition("\n")[0].count)  # spreadsheets follow the locale
     lines = [
         (number, [cell.strip() for cell in cells])
-        for number, cells in enumerate(csv.reader(io.StringIO(text, newline=""), strict=True), 1)
+        for number, cells in enumerate(csv.reader(io.StringIO(text, newline=""), delimiter=separator, strict=True), 1)
         if "".join(cells).strip()
     ]
     header = [name.lower() if name.lower() in (*_FIXED, GROUP) else name for name in (lines[0][1] if lines else ())]
     named = list(filter(None, header))
     if "image" not in header or "split" not in header or len(set(named)) < len(named):
-        raise ThangkaError("its first line must be image,split,pinned,group; save it with commas as separators")
+        raise ThangkaError("its first line must be image,split,pinned,group; delete any lines above that")
     rows = []
     for number, cells in lines[1:]:
         if any(cell and not name for cell, name in zip(cells, header + [""] * len(cells))):

@@ -40,7 +40,9 @@ def write_page(root: Path, out: Path) -> list[Finding]:
         "counts": count(root),
         "bones": [part.bones for part in schema.parts],
         "perFigure": _limbs_per_figure(paintings, schema),
-        "sizes": sorted(Counter(2 ** (max(sample.annotation.size_wh) - 1).bit_length() for sample in paintings).items()),
+        "sizes": sorted(
+            Counter(2 ** (max(sample.annotation.size_wh) - 1).bit_length() for sample in paintings).items()
+        ),
         "heat": _heat_maps(paintings, schema),
         "findings": load_manifest(root).findings,
         "images": [_card(split, sample, picture, schema) for (split, sample), picture in zip(listed, thumbnails)],
