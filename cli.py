@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from thangka_data.errors import Finding, ThangkaError, has_error
+from thangka_data.memory import keep_freed_memory
 
 if TYPE_CHECKING:
     from thangka_data.augment.recipe import Recipe
@@ -26,7 +27,7 @@ DEMO = (
     "synth --out labelme --count 120 --size 480",
     "convert labelme",
     "augment --robe --cyclegan",
-    "train --imgsz 192 --minutes 1.5",
+    "train --minutes 1",
     "predict dataset/images/test --out predicted --format labelme --format pictures",
     "stats --html report.html",
 )
@@ -38,7 +39,9 @@ seed_option = option("--seed", type=SEED, default=0, metavar="N", help="Fixes ev
 device_option = option("--device", help="cpu, cuda or cuda:N.  [default: cuda if there is one]")
 schema_option = option("--schema", type=FILE, help="A YAML file of parts and joints, in place of the Thangka one.")
 json_option = flag("--json", "as_json", help="Print only JSON.")
-weights_option = option("--weights", type=FILE, help="A checkpoint.  [default: the best of the newest run in runs/]")
+weights_option = option(
+    "--weights", metavar="starter|FILE", help="The model.  [default: the best of the newest run in runs/, else starter]"
+)
 conf_option = option("--conf", type=click.FloatRange(0.001, 1), default=0.25, help="The least score of a limb.")
 imgsz_option = option(
     "--imgsz", type=click.IntRange(64, 4096), metavar="N", help="The longer side that the model sees."
@@ -96,6 +99,7 @@ def source_options(command: Callable[..., None]) -> Callable[..., None]:
 def main() -> None:
     """From Labelme files of Thangka paintings to a trained pose model: convert, augment, train, stats."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin, and slow every start
+    keep_freed_memory()
 
 
 @main.command()
@@ -132,7 +136,7 @@ def convert(
 @source_options
 @json_option
 @flag("--all", "in_full", help="List every finding, not a few of each kind.")
-@option("--weights", type=FILE, help="Also rank the files by how much this model disagrees with them.")
+@option("--weights", metavar="starter|FILE", help="Also rank the files by how much this model disagrees with them.")
 def check(
     sources: tuple[Path, ...],
     schema: Path | None,
@@ -140,7 +144,7 @@ def check(
     fast: bool,
     as_json: bool,
     in_full: bool,
-    weights: Path | None,
+    weights: str | None,
 ) -> None:
     """Report wrong and unusual labels, by file and shape. Writes nothing."""
     from thangka_data.report import check_report
@@ -229,7 +233,7 @@ def augment(
     "--without", type=click.Choice(["assb", "fusion", "kal", "classic"]), multiple=True, help="Switch one part off."
 )
 @option("--backbone", metavar="NAME", help="A timm model. Its pretrained weights are downloaded.")
-@option("--init", default="none", metavar="none|FILE", help="Start from a checkpoint, with its architecture.")
+@option("--init", metavar="starter|none|FILE", help="First weights.  [default: starter, unless you choose a model]")
 @option("--preset", type=click.Choice(["default", "paper"]), default="default", help="paper: Adam, 300 epochs, 640 px.")
 @imgsz_option
 @option("--batch", type=click.IntRange(2), metavar="N", help="Images a step.  [default: 8 on CPU, else 16]")
@@ -246,7 +250,7 @@ def train(
     model: str,
     without: tuple[str, ...],
     backbone: str | None,
-    init: str,
+    init: str | None,
     resume: bool,
     device: str | None,
     **options: Any,
@@ -254,15 +258,17 @@ def train(
     """Train a model. Size, batch and length suit the device unless you give them."""
     from mythpose.devices import choose_device
     from mythpose.network.model import Architecture
+    from mythpose.predictor import weights_named
     from mythpose.training.settings import TrainSettings
     from mythpose.training.train import train as run_training
 
-    recipe, start = make_recipe(options), None if init == "none" else Path(init)
+    recipe = make_recipe(options)
     switches = {name: model == "mythpose" and name not in without for name in ("assb", "fusion", "kal")}
-    if start and (backbone or not all(switches.values())):
-        raise click.UsageError(
-            "--init takes its architecture from the file; leave out --model, --backbone and --without"
-        )
+    designed = backbone or not all(switches.values())
+    init = init or ("none" if designed or options["preset"] == "paper" else "starter")
+    start = None if init == "none" else weights_named(init)
+    if start and designed:
+        raise click.UsageError("--init brings its own architecture; leave out --model, --backbone and --without")
     given = {name: value for name, value in options.items() if value is not None}
     settings = TrainSettings(Architecture(backbone=backbone, **switches), classic="classic" not in without, **given)
     finish(run_training(dataset, out, settings, recipe, choose_device(device), start, resume, click.echo)[1])
@@ -283,12 +289,12 @@ def train(
 )
 @imgsz_option
 @device_option
-def predict(images: Path, out: Path, weights: Path | None, **options: Any) -> None:
+def predict(images: Path, out: Path, weights: str | None, **options: Any) -> None:
     """Find the limbs in an image, or in every image in a folder."""
     from mythpose.predict_files import PredictSettings, predict_files
-    from mythpose.predictor import default_weights
+    from mythpose.predictor import weights_named
 
-    report = predict_files(images, out, PredictSettings(weights or default_weights(), **options))
+    report = predict_files(images, out, PredictSettings(weights_named(weights), **options))
     finish(report.findings, *report.lines)
 
 
@@ -296,14 +302,14 @@ def predict(images: Path, out: Path, weights: Path | None, **options: Any) -> No
 @weights_option
 @option("--out", type=NEW_FILE, help="The ONNX file.  [default: beside the checkpoint]")
 @imgsz_option
-def export(weights: Path | None, out: Path | None, imgsz: int | None) -> None:
+def export(weights: str | None, out: Path | None, imgsz: int | None) -> None:
     """Write a model as ONNX, and check it against torch."""
     from mythpose.export import export_onnx
-    from mythpose.predictor import default_weights
+    from mythpose.predictor import STARTER, weights_named
 
-    weights = weights or default_weights()
-    out = out or weights.with_suffix(".onnx")
-    click.echo(f"Wrote {out}. It differs from torch by at most {export_onnx(weights, out, imgsz):.0e}.")
+    source = weights_named(weights)
+    out = out or (Path("starter.onnx") if source == STARTER else source.with_suffix(".onnx"))
+    click.echo(f"Wrote {out}. It differs from torch by at most {export_onnx(source, out, imgsz):.0e}.")
 
 
 @main.command("eval")
@@ -320,11 +326,13 @@ def evaluate(
     dataset: Path, predictions: Path | None, split: str, conf: float, out: Path | None, as_json: bool, **model: Any
 ) -> None:
     """Score a model, or a folder of predictions, on one split."""
-    from mythpose.predictor import Predictor
+    from mythpose.predictor import Predictor, spoken_name, weights_named
     from mythpose.scoring import evaluate as scoring
 
     if predictions and model["weights"]:
         raise click.UsageError("give --weights or --predictions, not both")
+    if not predictions:
+        click.echo(f"Scoring {spoken_name(weights_named(model['weights']))}.", err=True)
     scores = scoring.evaluate(dataset, split, predictions or Predictor.load(**model), conf, out)
     click.echo(json.dumps(scores, indent=1) if as_json else scoring.tabulate(scores))
 

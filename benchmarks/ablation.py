@@ -42,7 +42,7 @@ parser.add_argument("table", choices=ROWS)
 parser.add_argument("source", type=Path)
 parser.add_argument("work", type=Path)
 parser.add_argument("--folds", type=int, default=3)
-parser.add_argument("--imgsz", type=int, default=224)
+parser.add_argument("--imgsz", type=int, default=256)
 parser.add_argument("--epochs", type=int, default=100)
 parser.add_argument("--device", default="cpu")
 

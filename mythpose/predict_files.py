@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from mythpose.predictor import Predictor
+from mythpose.predictor import Predictor, spoken_name
 from thangka_data.annotation import Annotation
 from thangka_data.drawing import draw_skeletons, save_picture
 from thangka_data.errors import Finding, ThangkaError, refusal, warning
@@ -102,6 +102,7 @@ def predict_files(source: Path, out: Path, settings: PredictSettings) -> Report:
                 results += [entry | {"file_name": image.name} for entry in coco.results(found, number)]
     if "coco" in settings.formats:
         write_atomically(out / RESULTS, json.dumps(results).encode())
-    report.lines.append(f"{out}: predicted {counted(len(doubts), 'image')}. The least certain, by mean score:")
+    report.lines.append(f"{out}: predicted {counted(len(doubts), 'image')} with {spoken_name(settings.weights)}.")
+    report.lines.append("The least certain, by mean score:")
     report.lines += [f"  {score:.2f}  {name}" for score, name in sorted(doubts)[:_DOUBTFUL]]
     return report

@@ -18,14 +18,21 @@ from thangka_data.runs import newest_run
 from thangka_data.schema import Schema
 
 DEFAULT_RUN, BEST, LAST = Path("runs/train"), "best.safetensors", "last.safetensors"
+STARTER = Path(__file__).with_name("starter.safetensors")
 DEFAULT_CONF = 0.25
 Engine = Callable[[np.ndarray], list[np.ndarray]]  # (H, W, 3) bytes to boxes, part probabilities and joints
 
 
-def default_weights() -> Path:
-    if not (folder := newest_run(DEFAULT_RUN, BEST)):
-        raise ThangkaError("there is no trained model in runs/; run `thangka train`, or name one with --weights")
-    return folder / BEST
+def weights_named(weights: StrPath | None) -> Path:
+    """A file; or "starter"; or, by default, the best of the newest run in runs/, and the starter if there is none."""
+    if weights:
+        return STARTER if weights == "starter" else Path(weights)
+    folder = newest_run(DEFAULT_RUN, BEST)
+    return folder / BEST if folder else STARTER
+
+
+def spoken_name(weights: Path) -> str:
+    return "the starter weights" if weights == STARTER else str(weights)
 
 
 def padded(pixels: np.ndarray, canvas_wh: tuple[int, int] | None = None) -> tuple[np.ndarray, tuple[int, int]]:
@@ -49,7 +56,7 @@ class Predictor:
     @classmethod
     def load(cls, weights: StrPath | None = None, device: str | None = None, imgsz: int | None = None) -> "Predictor":
         """From a checkpoint, or from an ONNX file that `export` wrote, which needs no torch."""
-        path = Path(weights) if weights else default_weights()
+        path = weights_named(weights)
         if path.suffix.lower() == ".onnx":
             from mythpose.onnx_engine import load_onnx
 

@@ -50,7 +50,7 @@ def test_fusion_is_the_papers():
     even = (fusion.weigh_channels / 9)[:, None, None].expand(-1, 3, 3)
     kernel = torch.stack([even, fusion.weigh_lines.permute(2, 0, 1), fusion.weigh.weight[:, 0]], 1)
     weight = F.conv2d(F.channel_shuffle(maps, 3), kernel, fusion.weigh.bias, padding=1, groups=4).sigmoid()
-    expected = fusion.out(torch.cat([high, weight * aligned, (1 - weight) * high], 1))
+    expected = high + fusion.out(torch.cat([high, weight * aligned, (1 - weight) * high], 1))
     torch.testing.assert_close(fusion(low, high)[..., 1:-1, 1:-1], expected[..., 1:-1, 1:-1])  # borders pad differently
 
 

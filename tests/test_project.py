@@ -40,7 +40,7 @@ def test_light_commands_load_no_torch_and_work_with_spawned_workers(source):
 
 
 def test_the_demo(monkeypatch):
-    shorter = [line.replace("120", "10").replace("192", "64").replace("1.5", "0.02") for line in cli.DEMO]
+    shorter = [line.replace("120", "10").replace("--minutes 1", "--epochs 1 --imgsz 64") for line in cli.DEMO]
     monkeypatch.setattr(cli, "DEMO", shorter)
     assert "multi-armed" in thangka("demo").output
     assert list(Path("thangka-demo/predicted").glob("*.pose.jpg"))

@@ -1,6 +1,5 @@
 """From (B, 3, H, W) images in [0, 1] to maps of stride 8, 16 and 32."""
 
-from collections.abc import Callable
 
 import torch
 from torch import Tensor, nn
@@ -11,15 +10,15 @@ from thangka_data.errors import ThangkaError
 
 
 class OwnBackbone(nn.ModuleList):
-    def __init__(self, w: int, mixer: Callable[[int], nn.Module] | None) -> None:
+    def __init__(self, w: int) -> None:
         super().__init__(
             [
                 nn.Sequential(
-                    *(Conv(3, w, 3, 2), Conv(w, 2 * w, 3, 2), c3k2(2 * w, 4 * w, w, False, mixer)),
-                    *(Conv(4 * w, 4 * w, 3, 2), c3k2(4 * w, 8 * w, 2 * w, False, mixer)),
+                    *(Conv(3, w, 3, 2), Conv(w, 2 * w, 3, 2), c3k2(2 * w, 4 * w, w, False)),
+                    *(Conv(4 * w, 4 * w, 3, 2), c3k2(4 * w, 8 * w, 2 * w, False)),
                 ),
-                nn.Sequential(Conv(8 * w, 8 * w, 3, 2), c3k2(8 * w, 8 * w, 4 * w, True, mixer)),
-                nn.Sequential(Conv(8 * w, 16 * w, 3, 2), c3k2(16 * w, 16 * w, 8 * w, True, mixer)),
+                nn.Sequential(Conv(8 * w, 8 * w, 3, 2), c3k2(8 * w, 8 * w, 4 * w, True)),
+                nn.Sequential(Conv(8 * w, 16 * w, 3, 2), c3k2(16 * w, 16 * w, 8 * w, True)),
             ]
         )
 
@@ -30,13 +29,21 @@ class OwnBackbone(nn.ModuleList):
         return maps[1:]
 
 
+class _Depthwise(nn.Conv2d):
+    """On a CPU, the gradient of a wide or strided one takes up to 40 times as long in bfloat16 as in float32."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        if not (self.training and x.is_cpu):
+            return super().forward(x)
+        with torch.autocast("cpu", enabled=False):
+            return super().forward(x.float()).to(x.dtype)
+
+
 class TimmBackbone(nn.Module):
     def __init__(self, name: str, widths: list[int], pretrained: bool) -> None:
         super().__init__()
-        try:
-            import timm
-        except ImportError:
-            raise ThangkaError(f"the backbone {name} needs timm; run `pip install timm`") from None
+        import timm  # slow
+
         if ":" in name or not timm.is_model(name):  # a prefix would make timm fetch a stranger's configuration
             raise ThangkaError(f"timm has no model {name!r}; try mobilenetv4_conv_small or resnet18")
         try:
@@ -49,6 +56,14 @@ class TimmBackbone(nn.Module):
         if tuple(info.reduction()) != STRIDES or getattr(self.pretrained, "output_fmt", "NCHW") != "NCHW":  # type: ignore
             raise ThangkaError(f"{name} does not give maps of stride 8, 16 and 32; choose a convolutional model")
         self.mean, self.std = (nn.Buffer(torch.tensor(config[key])[:, None, None]) for key in ("mean", "std"))  # type: ignore
+        # The layers before the first map that is used see only edges. They stay as pretrained, which saves time.
+        early, modules = info.info[-4]["module"], list(self.pretrained.named_modules())  # type: ignore
+        last = max(index for index, (path, _) in enumerate(modules) if f"{path}.".startswith(f"{early}."))
+        for index, (_, module) in enumerate(modules):
+            for weight in module.parameters(recurse=False):
+                weight.requires_grad_(index > last)
+            if type(module) is nn.Conv2d and module.groups > 1 and module.kernel_size + module.stride != (3, 3, 1, 1):
+                module.__class__ = _Depthwise
         self.adapters = nn.ModuleList(Conv(*pair) for pair in zip(info.channels(), widths))  # type: ignore
 
     def forward(self, images: Tensor) -> list[Tensor]:

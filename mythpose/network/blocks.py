@@ -48,7 +48,9 @@ class CrossStage(nn.Module):
         return self.join(torch.cat([both if self.dense else passed, worked], 1))
 
 
-def c3k2(inputs: int, outputs: int, half: int, deep: bool, mixer: Callable[[int], nn.Module] | None) -> nn.Module:
+def c3k2(
+    inputs: int, outputs: int, half: int, deep: bool, mixer: Callable[[int], nn.Module] | None = None
+) -> nn.Module:
     """A `mixer`, such as ASSB, takes the place of the bottlenecks."""
     if deep:
         pair = mixer(half // 2) if mixer else nn.Sequential(bottleneck(half // 2, 1), bottleneck(half // 2, 1))

@@ -1,5 +1,7 @@
 """The fusion module (§3.2): it weighs a backbone map against the neck's map of the same stride."""
 
+from typing import cast
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -10,7 +12,7 @@ from mythpose.network.blocks import Conv
 class Fusion(nn.Module):
     def __init__(self, low: int, high: int) -> None:
         super().__init__()
-        self.align = Conv(low, high, 3, linear=True)
+        self.align = nn.Sequential(Conv(low, high), Conv(high, high, 3, groups=high, linear=True))  # separable
         self.by_max, self.by_mean, self.by_row, self.by_column = (nn.Linear(high, high) for _ in range(4))
         # Eq. 17–19. The shuffle puts each channel's three maps into one group of a grouped convolution, and that
         # is the sum of three depthwise ones. Two of those maps are broadcast, so their convolutions are cheap.
@@ -21,6 +23,7 @@ class Fusion(nn.Module):
         for module in self.modules():
             if isinstance(module, nn.Conv2d | nn.Linear):
                 nn.init.xavier_uniform_(module.weight)
+        nn.init.constant_(cast(nn.BatchNorm2d, self.out[1]).weight, 0.2)  # it starts as a small correction
         for weights in (self.weigh_channels, self.weigh_lines):
             nn.init.uniform_(weights, -0.1, 0.1)
 
@@ -36,7 +39,7 @@ class Fusion(nn.Module):
         rows = rows + (channels * self.weigh_channels)[:, None]
         attention = rows.to(cells.dtype)[:, :, None] + columns.to(cells.dtype)[:, None]
         weight = (self.weigh(fused) + attention.permute(0, 3, 1, 2)).sigmoid()  # Eq. 19
-        return self.out(torch.cat([high, weight * aligned, (1 - weight) * high], 1))  # Eq. 20–21
+        return high + self.out(torch.cat([high, weight * aligned, (1 - weight) * high], 1))  # Eq. 20–21
 
 
 def _along(line: Tensor, taps: Tensor) -> Tensor:

@@ -31,7 +31,7 @@ class MythPose(nn.Module):
         self.architecture, self.schema = architecture, schema
         w, mixer, name = architecture.width, Assb if architecture.assb else None, architecture.backbone
         lows, highs = [8 * w, 8 * w, 16 * w], [4 * w, 8 * w, 16 * w]
-        self.backbone = TimmBackbone(name, lows, pretrained) if name else OwnBackbone(w, mixer)
+        self.backbone = TimmBackbone(name, lows, pretrained) if name else OwnBackbone(w)
         self.context = nn.Sequential(PoolPyramid(16 * w), attention_stage(16 * w))
         self.to_p4, self.to_p3 = c3k2(24 * w, 8 * w, 4 * w, False, mixer), c3k2(16 * w, 4 * w, 2 * w, False, mixer)
         self.from_p3, self.from_p4 = Conv(4 * w, 4 * w, 3, 2), Conv(8 * w, 8 * w, 3, 2)

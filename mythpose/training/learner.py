@@ -11,14 +11,15 @@ from mythpose.network.model import MythPose
 from mythpose.training.batches import Targets
 from mythpose.training.losses import Loss
 from mythpose.training.optimisers import make_optimisers, set_rates
+from mythpose.training.settings import TrainSettings
 
 _AVERAGE_EVERY, _AVERAGE_SPAN = 4, 0.08  # steps; and the share of the steps so far that the average remembers
 
 
 class Learner:
-    def __init__(self, model: MythPose, preset: str, device: torch.device) -> None:
+    def __init__(self, model: MythPose, settings: TrainSettings, device: torch.device) -> None:
         self.model, self.device, self.mixed = model.to(device).train(), device, has_fast_bfloat16(device)
-        self.loss, self.optimisers = Loss(model.schema).to(device), make_optimisers(model, preset, self.mixed)
+        self.loss, self.optimisers = Loss(model.schema).to(device), make_optimisers(model, settings, self.mixed)
         self._forward = nn.parallel.DistributedDataParallel(model) if distributed.is_initialized() else model
         self.averaged = copy.deepcopy(model).eval().requires_grad_(False)
 

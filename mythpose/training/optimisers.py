@@ -8,8 +8,10 @@ import torch
 from torch import Tensor
 
 from mythpose.network.model import MythPose
+from mythpose.training.settings import TrainSettings
 
-_RATE, _PAPER_RATE, _PRETRAINED_SHARE = 3e-3, 1e-3, 0.15
+_RATE, _PAPER_RATE = 6e-3, 1e-3
+_PRETRAINED_SHARE, _FINE_TUNING_SHARE = 0.1, 0.2  # of the rate: for a timm backbone, and for a whole checkpoint
 _DECAY = 0.05
 _WARM_UP, _COOL_DOWN = 0.03, 0.6  # shares of the run
 _MOMENTUM = 0.9
@@ -56,8 +58,8 @@ def _orthogonal(matrices: Tensor) -> Tensor:
     return x.mT if tall else x
 
 
-def make_optimisers(model: MythPose, preset: str, mixed: bool) -> list[torch.optim.Optimizer]:
-    if preset == "paper":
+def make_optimisers(model: MythPose, settings: TrainSettings, mixed: bool) -> list[torch.optim.Optimizer]:
+    if settings.preset == "paper":
         optimisers: list[torch.optim.Optimizer] = [torch.optim.Adam(model.parameters(), _PAPER_RATE, fused=True)]
     else:
         hidden, pretrained, rest = list[Tensor](), list[Tensor](), list[Tensor]()
@@ -71,7 +73,7 @@ def make_optimisers(model: MythPose, preset: str, mixed: bool) -> list[torch.opt
         ]
     for optimiser in optimisers:
         for group in optimiser.param_groups:
-            group["full_rate"] = group["lr"]
+            group["full_rate"] = group["lr"] * (_FINE_TUNING_SHARE if settings.fine_tuning else 1)
     return optimisers
 
 

@@ -5,6 +5,8 @@ from typing import Any
 
 from mythpose.network.model import Architecture
 
+_FIRST_SCALE, _GROWING = 0.55, 0.8  # images reach their full size at this share of the run
+
 
 @dataclass(frozen=True)
 class TrainSettings:
@@ -17,6 +19,17 @@ class TrainSettings:
     patience: int | None = None  # validations without a better score
     classic: bool = True
     seed: int = 0
+    fine_tuning: bool = False  # the run starts from a checkpoint
+
+    def scale_at(self, share_used: float) -> float:
+        """Early steps learn as well from smaller images, and cost less. This is the share of the full size."""
+        first = 1.0 if self.preset == "paper" or self.fine_tuning else _FIRST_SCALE
+        return min(1.0, first + (1 - first) * share_used / _GROWING)
+
+    def mean_cost(self, share_used: float) -> float:
+        """Of the steps still to come, in steps as they are now."""
+        costs = [0.25 + self.scale_at(share_used + (1 - share_used) * part / 20) ** 2 for part in range(21)]
+        return sum(costs) / len(costs) / costs[0]
 
     @classmethod
     def restored(cls, stored: dict[str, Any]) -> "TrainSettings":
@@ -39,7 +52,8 @@ _PAPER = _Defaults(640, 32, 0, (300, 300))
 def resolved(settings: TrainSettings, device_type: str, images: int) -> TrainSettings:
     """The length is counted in steps unless `minutes` is given, so that a seed gives the same run again."""
     defaults = _PAPER if settings.preset == "paper" else _ON_CPU if device_type == "cpu" else _ON_GPU
-    epochs = min(max(defaults.images_seen // images, defaults.epochs[0]), defaults.epochs[1])
+    seen = defaults.images_seen // (4 if settings.fine_tuning else 1)
+    epochs = min(max(seen // images, defaults.epochs[0]), defaults.epochs[1])
     return replace(
         settings,
         imgsz=settings.imgsz or defaults.imgsz,

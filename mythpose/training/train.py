@@ -14,7 +14,7 @@ import torch
 
 from mythpose.checkpoints import load_checkpoint
 from mythpose.network.model import MythPose
-from mythpose.predictor import BEST, DEFAULT_RUN, LAST
+from mythpose.predictor import BEST, DEFAULT_RUN, LAST, STARTER
 from mythpose.training.batches import Batches, Targets
 from mythpose.training.learner import Learner
 from mythpose.training.losses import WEIGHTS
@@ -27,13 +27,12 @@ from thangka_data.dataset.layout import AUGMENTED
 from thangka_data.errors import Finding, ThangkaError
 from thangka_data.parallel import core_count
 from thangka_data.runs import run_folder
-from thangka_data.schema import Schema
+from thangka_data.schema import Schema, default_schema
 from thangka_data.stopping import Budget, spoken_duration
 
 _VALIDATIONS, _LEAST_STEPS_BETWEEN = 10, 40
 _SECONDS_BETWEEN_SAVES, _SECONDS_BETWEEN_PICTURES = 120, 300
 _TIMED_STEPS = (2, 8)  # the first ones compile and warm up
-_FIRST_SCALE, _GROWING = 1.0, 0.8
 Say = Callable[[str], None]
 
 
@@ -53,14 +52,17 @@ def train(
         raise ThangkaError(f"{dataset} has no training images; move some to train in splits.csv, and convert again")
     samples += load_split(dataset, AUGMENTED)[1]
     recipe, findings = recipe.prepared()
-    folder = run_folder(out, DEFAULT_RUN, LAST, resume)
+    folder = run_folder(out, DEFAULT_RUN, LAST, STARTER, resume)
     with joined(device) as team:
         say = say if team.rank == 0 else lambda _: None
+        if init == STARTER and not resume:
+            init = STARTER if schema.same_layout(default_schema()) else None
+            say("Starting from the starter weights." if init else "Starting afresh: the starter has another schema.")
         model, settings, stored = _start(folder / LAST if resume else init, settings, schema, resume)
         settings = resolved(settings, device.type, len(samples))
         recipe = replace(recipe, classic=settings.classic)
         record = Record(folder, settings, recipe.names(), load_split(dataset, "val")[1])
-        learner = Learner(model, settings.preset, team.device)
+        learner = Learner(model, settings, team.device)
         if resume:
             if stored["training"]["effects"] != record.effects:
                 flags = " ".join(f"--{name}" for name in stored["training"]["effects"] if name != "classic")
@@ -88,7 +90,7 @@ def _start(
     model, stored = load_checkpoint(source)
     require_schema(schema, model.schema, source)
     if not resume:
-        return model, replace(settings, architecture=model.architecture), stored
+        return model, replace(settings, architecture=model.architecture, fine_tuning=True), stored
     earlier = TrainSettings.restored(stored["training"]["settings"])
     if settings.epochs or settings.minutes:
         earlier = replace(earlier, epochs=settings.epochs, minutes=settings.minutes)
@@ -130,10 +132,7 @@ def _loop(learner: Learner, record: Record, samples: list[Sample], recipe: Recip
         "Ctrl-C saves and stops."
     )
     first = step = validated_step = int(latest["step"])
-    losses, stream = (
-        [],
-        _stream(batches, first, team, workers, lambda: min(1, _FIRST_SCALE + (1 - _FIRST_SCALE) * share / _GROWING)),
-    )
+    losses, stream = [], _stream(batches, first, team, workers, lambda: settings.scale_at(share))
     with Budget(steps, settings.minutes, latest["seconds"]) as budget:
         saved_at = drawn_at = budget.seconds
         share = validated_share = team.highest(budget.share_used(step))[0]
@@ -145,8 +144,9 @@ def _loop(learner: Learner, record: Record, samples: list[Sample], recipe: Recip
                 timed_from = time.monotonic()
             elif step - first == _TIMED_STEPS[1]:
                 pace = (time.monotonic() - timed_from) / (_TIMED_STEPS[1] - _TIMED_STEPS[0])
+                pace *= settings.mean_cost(share)
                 left = min(pace * ((steps or math.inf) - step), 60 * (settings.minutes or math.inf) - budget.seconds)
-                say(f"{settings.batch * team.size / pace:.0f} images a second: about {spoken_duration(max(0, left))}.")
+                say(f"It will take about {spoken_duration(max(0, left))}.")
             share, stop, seconds = team.highest(budget.share_used(step), budget.interrupted, budget.seconds)
             finished = bool(stop) or share >= 1
             due = share - validated_share >= 1 / _VALIDATIONS and step - validated_step >= _LEAST_STEPS_BETWEEN

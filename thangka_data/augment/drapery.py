@@ -50,7 +50,7 @@ def drape(pixels: np.ndarray, robe: Robe, tile: np.ndarray) -> None:
     sway, strength = (smooth_noise(rng, (columns, rows), cells) for cells in (4, 7))
     folds = across / (robe.repeat * rng.uniform(0.26, 0.36) * (1.2 - 0.5 * np.tanh(along))) + 0.33 * sway
     weave = (place + 1j * robe.repeat * 0.05 * sway) * (len(tile) / robe.repeat) + len(tile) * complex(*rng.random(2))
-    fields = cv2.merge([depth, folds, (0.8 + 0.4 * strength).clip(0, 1.15), weave.imag, weave.real])
+    fields = cv2.merge([depth, folds, (0.8 + 0.4 * strength).clip(0, 1), weave.imag, weave.real])
     lining = _LININGS[rng.integers(len(_LININGS))]
     _paint(pixels, low, high, cell, fields, tile, lining, _FOLD_LIGHT, _HEM)
 
@@ -83,27 +83,39 @@ def _paint(
     hem: np.ndarray,
 ) -> None:
     """One pass at full size. The fields are interpolated on the way, and their look-ups keep lines crisp."""
-    one, wrap, steps = np.float32(1), len(tile) - 1, np.float32(_STEPS)
-    above, below = fields[0].ravel(), fields[0].ravel()
-    line = np.empty(len(above), np.float32)
+    wrap, texels, fraction = np.uint64(len(tile) - 1), tile.ravel(), np.uint64(16)
+    row_length, three = np.uint64(3 * len(tile)), np.uint64(3)  # unsigned indices spare a test for negative ones
     for y in range(low[1], high[1]):
-        row, down = (y - low[1]) // cell, np.float32((y - low[1]) % cell / cell)
-        above, below, out = fields[row].ravel(), fields[row + 1].ravel(), pixels[y]
-        for k in range(len(line)):
-            line[k] = above[k] + down * (below[k] - above[k])
-        for column in range(fields.shape[1] - 1):
-            k, first = 5 * column, low[0] + column * cell
-            if line[k] + line[k + 5] < 4:
+        row, down = (y - low[1]) // cell, (y - low[1]) % cell / cell
+        line, out = (fields[row] + np.float32(down) * (fields[row + 1] - fields[row])), pixels[y].ravel()
+        for column in range(len(line) - 1):
+            depth, depth_step = line[column, 0], (line[column + 1, 0] - line[column, 0]) / np.float32(cell)
+            if depth + line[column + 1, 0] < 4:
                 continue
+            inside, strength, first = min(depth, line[column + 1, 0]) > 250, line[column, 2], low[0] + column * cell
+            fold, fold_step = _stepping(line[column, 1] * _STEPS, line[column + 1, 1] * _STEPS, cell)
+            u, u_step = _stepping(line[column, 3], line[column + 1, 3], cell)
+            v, v_step = _stepping(line[column, 4], line[column + 1, 4], cell)
             for x in range(first, min(first + cell, high[0])):
-                right = np.float32(x - first) / np.float32(cell)
-                depth = np.uint8(line[k] + right * (line[k + 5] - line[k]))
-                fold = line[k + 1] + right * (line[k + 6] - line[k + 1])
-                u = np.uint32(np.int32(math.floor(line[k + 3] + right * (line[k + 8] - line[k + 3]))) & wrap)
-                v = np.uint32(np.int32(math.floor(line[k + 4] + right * (line[k + 9] - line[k + 4]))) & wrap)
-                light = one + line[k + 2] * fold_light[np.uint8(np.int32(math.floor(fold * steps)) & 255)]
-                light *= hem[depth, 0] * hem[depth, 1]
-                lined, kept = light * hem[depth, 2], (one - hem[depth, 0]) * hem[depth, 3]
-                for c in range(3):
-                    value = kept * out[np.uint32(x), c] + (light - lined) * tile[v, u, c] + lined * lining[c]
-                    out[np.uint32(x), c] = np.uint8(min(value, np.float32(255)))
+                at, texel = three * np.uint64(x), (v >> fraction & wrap) * row_length + (u >> fraction & wrap) * three
+                light = np.float32(1) + strength * fold_light[np.uint8(fold >> fraction)]
+                if inside:
+                    scaled = np.uint64(np.int32(light * np.float32(256)))
+                    for c in range(three):
+                        out[at + c] = min(texels[texel + c] * scaled >> np.uint64(8), np.uint64(255))
+                else:
+                    level = np.uint8(np.int32(depth))
+                    opacity, shade, lined, shadow = hem[level, 0], hem[level, 1], hem[level, 2], hem[level, 3]
+                    light *= opacity * shade
+                    for c in range(three):
+                        cloth = texels[texel + c] + lined * (lining[c] - texels[texel + c])
+                        out[at + c] = min(
+                            np.int32((np.float32(1) - opacity) * shadow * out[at + c] + light * cloth), 255
+                        )
+                depth, fold, u, v = depth + depth_step, fold + fold_step, u + u_step, v + v_step
+
+
+@numba.njit(cache=True, inline="always")
+def _stepping(start: float, end: float, steps: int) -> tuple[np.uint64, np.uint64]:
+    """A value and its step with 16 bits of fraction. Negative ones wrap round, as tiles and folds do."""
+    return np.uint64(np.int64(start * 65536)), np.uint64(np.int64((end - start) * (65536 / steps)))
