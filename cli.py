@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from thangka_data.errors import Finding, ThangkaError, has_error
-from thangka_data.memory import keep_freed_memory
+from thangka_data.memory import tune_memory
 
 if TYPE_CHECKING:
     from thangka_data.augment.recipe import Recipe
@@ -99,7 +99,7 @@ def source_options(command: Callable[..., None]) -> Callable[..., None]:
 def main() -> None:
     """From Labelme files of Thangka paintings to a trained pose model: convert, augment, train, stats."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin, and slow every start
-    keep_freed_memory()
+    tune_memory()
 
 
 @main.command()

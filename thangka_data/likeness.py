@@ -16,7 +16,7 @@ _SPANS = [(start, 1 - end) for start, end in product(_INSETS, _INSETS)]
 _MIDDLE_SPAN = _SPANS.index((0.08, 1 - 0.08))
 MIDDLE_WINDOW = _MIDDLE_SPAN * (len(_SPANS) + 1)
 WINDOWS = len(_SPANS) ** 2
-_PLAINLY_ALIKE, _ALIKE = 0.8, 0.6  # correlations
+_PLAINLY_ALIKE, _ALIKE, _WORTH_ALIGNING = 0.8, 0.6, 0.25  # correlations
 _BORDER = 6
 
 
@@ -71,12 +71,13 @@ def same_painting(first: bytes, second: bytes, window: int) -> bool:
         warp[axis, axis] = scale = (high - low) / (end - start)
         warp[axis, 2] = (low - start * scale) * SIDE + (scale - 1) / 2
     a, b = _detail(first), _detail(second)
-    if min(a.std(), b.std()) < 1:  # blank
+    if min(cv2.norm(a), cv2.norm(b)) < SIDE:  # blank
         return False
     inner = (slice(_BORDER, -_BORDER),) * 2
     moved = cv2.warpAffine(b, warp, (SIDE, SIDE), flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
-    rough = cv2.computeECC(a[inner], moved[inner])
-    if rough > _PLAINLY_ALIKE:
+    if cv2.computeECC(cv2.blur(a[inner], (5, 5)), cv2.blur(moved[inner], (5, 5))) < _WORTH_ALIGNING:
+        return False
+    if cv2.computeECC(a[inner], moved[inner]) > _PLAINLY_ALIKE:
         return True
     warp[:, 2] += warp[:, :2].sum(1) * _BORDER
     criteria = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 12, 0.002)

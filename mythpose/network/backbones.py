@@ -1,6 +1,5 @@
 """From (B, 3, H, W) images in [0, 1] to maps of stride 8, 16 and 32."""
 
-
 import torch
 from torch import Tensor, nn
 

@@ -52,7 +52,7 @@ def train(
         raise ThangkaError(f"{dataset} has no training images; move some to train in splits.csv, and convert again")
     samples += load_split(dataset, AUGMENTED)[1]
     recipe, findings = recipe.prepared()
-    folder = run_folder(out, DEFAULT_RUN, LAST, STARTER, resume)
+    folder = run_folder(out, DEFAULT_RUN, LAST, resume)
     with joined(device) as team:
         say = say if team.rank == 0 else lambda _: None
         if init == STARTER and not resume:

@@ -75,7 +75,9 @@ def augment_dataset(root: Path, recipe: Recipe, copies: int, seed: int, workers:
         resumed, waiting = len(done), [job for name, job in jobs.items() if name not in done]
         change.require_space(int(_BYTES_A_PIXEL * sum(np.prod(samples[i].annotation.size_wh) for i, _ in waiting)))
         with open(change.staging / _LOG, "ab", buffering=0) as log:
-            for outcome in parallel_map(partial(_stage, maker, change), waiting, "Augmenting", workers=workers):
+            for outcome in parallel_map(
+                partial(_stage, maker, change), waiting, "Augmenting", workers=workers, chunk=6
+            ):
                 if isinstance(outcome, Finding):
                     findings.append(outcome)
                 else:
