@@ -81,7 +81,8 @@ class Annotation:
         keep = _is_box(boxes) & (box_areas(boxes) > least_share * box_areas(self.boxes_xyxy))
         ignore = np.concatenate([self.ignore_xyxy.clip(low, high), boxes[~keep]])
         keypoints = self.keypoints * ((self.keypoints[..., 2] > ABSENT) & contains(window, self.keypoints))[..., None]
-        return replace(self, boxes_xyxy=boxes, keypoints=keypoints, ignore_xyxy=ignore[_is_box(ignore)]).select(keep)
+        result = replace(self, boxes_xyxy=boxes, keypoints=keypoints, ignore_xyxy=ignore[_is_box(ignore)])
+        return result if keep.all() else result.select(keep)
 
     def central_figure(self, schema: Schema) -> int | None:
         """The figure with the largest torso; failing torsos, the one with the largest limb."""

@@ -68,7 +68,10 @@ class Draft:
 
 
 def are_coordinates(values: list[float]) -> bool:
-    return all(type(value) in (int, float) and -MAX_COORDINATE < value < MAX_COORDINATE for value in values)
+    try:
+        return sum(map(abs, values)) < MAX_COORDINATE * len(values)
+    except TypeError:
+        return False
 
 
 def declared_size(width: object, height: object) -> tuple[int, int] | None:

@@ -98,13 +98,14 @@ def encode(annotation: Annotation, schema: Schema) -> tuple[Entry, str]:
         points[2::3] = map(int, points[2::3])
         lines.append(line(part, box, points, figure))
     for box in annotation.ignore_xyxy.round(2).tolist():
-        lines += [line(part, box, list(blank), None) for part in range(len(schema.parts))]
+        rest = line(0, box, blank, None).partition(b",")[2]
+        lines += [b'{"category_id":%d,%s' % (part + 1, rest) for part in range(len(schema.parts))]
     return image, b"\n".join(lines).decode()
 
 
 def decode(image: Entry, entries: list[Entry] | str, schema: Schema) -> Annotation:
     """The reverse of `encode`, for entries that we wrote."""
-    listed: list[Entry] = [orjson.loads(line) for line in entries.splitlines()] if isinstance(entries, str) else entries
+    listed: list[Entry] = orjson.loads("[" + entries.replace("\n", ",") + "]") if isinstance(entries, str) else entries
     limbs = [entry for entry in listed if not entry["iscrowd"]]
     ignored = [entry for entry in listed if entry["iscrowd"] and entry["category_id"] == 1]
 

@@ -89,11 +89,13 @@ def _parse_shape(shape: dict[str, Any], index: int, vocabulary: Vocabulary) -> P
     if type(group) is not int:
         group = None if group in (None, "") else int(str(group).removesuffix(".0"))
     if is_point:
-        marks = [value for name, value in (shape.get("flags") or {}).items() if name.strip().lower() in HIDDEN_WORDS]
-        marks.append(shape.get("difficult"))
-        if any(isinstance(mark, str) for mark in marks):  # "false" would count as true
-            raise ValueError
-        return Point(values[0], values[1], HIDDEN if label.hidden or any(marks) else VISIBLE, label, index, group)
+        hidden = label.hidden
+        for name, mark in (*(shape.get("flags") or {}).items(), ("occluded", shape.get("difficult"))):
+            if mark and name.strip().lower() in HIDDEN_WORDS:
+                if isinstance(mark, str):  # "false" would count as true
+                    raise ValueError
+                hidden = True
+        return Point(values[0], values[1], HIDDEN if hidden else VISIBLE, label, index, group)
     xs, ys = values[::2], values[1::2]
     box: Box = min(xs), min(ys), max(xs), max(ys)
     if kind == "circle":
