@@ -68,7 +68,7 @@ def test_a_loss_that_is_not_finite_stops_the_run(dataset, monkeypatch):
 
 
 def test_the_paper_preset_and_early_stopping(dataset, monkeypatch):
-    monkeypatch.setattr("mythpose.training.train._LEAST_STEPS_BETWEEN", 1)
+    monkeypatch.setattr("mythpose.training.loop._LEAST_STEPS_BETWEEN", 1)
     monkeypatch.setattr("mythpose.training.record.Record.best", lambda self: self.history[0])
     assert "Stopping early" in thangka("train", *QUICK, "--preset", "paper", "--epochs", 4, "--patience", 1).output
 

@@ -60,3 +60,8 @@ class Record:
         images = [sample.read(480) for sample in (self.validation or fallback)[:8]]
         pictures = [draw_skeletons(image.pixels, predictor(image, DEFAULT_CONF), predictor.schema) for image in images]
         save_picture(self.folder / "predictions.jpg", contact_sheet(pictures, 4))
+
+
+def spoken_scores(row: dict[str, float]) -> str:
+    text = "; val box mAP@0.5 {box_map50:.1f}, pose mAP@0.5 {pose_map50:.1f}, PCK {pck:.1f}, OKS {oks:.1f}"
+    return text.format(**row) if "box_map" in row else ""

@@ -72,7 +72,7 @@ def encode(annotation: Annotation, schema: Schema) -> tuple[Entry, str]:
         image["unlabelled_parts"] = [schema.part_names[index] for index in sorted(annotation.unlabelled_parts)]
     if annotation.unlabelled_joints:
         image["unlabelled_joints"] = [schema.joint_names[slot] for slot in sorted(annotation.unlabelled_joints)]
-    blank = [0] * (3 * len(schema.joints))
+    blank: list[float] = [0] * (3 * len(schema.joints))
 
     def line(part: int, box: list[float], points: list[float], figure: int | None) -> bytes:
         width, height = round(box[2] - box[0], 2), round(box[3] - box[1], 2)
