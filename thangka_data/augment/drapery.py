@@ -9,7 +9,7 @@ import numpy as np
 from thangka_data.augment.noise import smooth_noise
 from thangka_data.augment.robe import Robe
 
-_CELLS_A_REPEAT = 22  # the fields that shape a robe are this coarse
+_CELLS_A_REPEAT = 13  # the fields that shape a robe are this coarse
 _STEPS = 256
 _ALONG = (np.arange(_STEPS) + 0.5) / _STEPS
 # Across one fold: the cloth comes out of the shadow of the fold before, rises into the light, and ends in a line.
@@ -32,12 +32,12 @@ def drape(pixels: np.ndarray, robe: Robe, tile: np.ndarray) -> None:
     """Paint into `pixels`."""
     rng = np.random.default_rng(robe.seed)
     cell = max(1, round(robe.repeat / _CELLS_A_REPEAT))
-    low = np.maximum(robe.polygon.min(0) - 4 * cell, 0).astype(int)
-    high = np.minimum(robe.polygon.max(0) + 4 * cell, pixels.shape[1::-1]).astype(int)
+    low = np.maximum(robe.polygon.min(0) - 3 * cell, 0).astype(int)
+    high = np.minimum(robe.polygon.max(0) + 3 * cell, pixels.shape[1::-1]).astype(int)
     columns, rows = ((high - low) // cell + 2).tolist()
     inside = np.zeros((rows, columns), np.uint8)
     cv2.fillPoly(inside, [((robe.polygon - low - 0.5) * (16 / cell)).astype(np.int32)], (255,), cv2.LINE_AA, 4)
-    depth = cv2.GaussianBlur(inside.astype(np.float32), (0, 0), 1.3)
+    depth = cv2.GaussianBlur(inside.astype(np.float32), (5, 5), 0.9)
 
     start, chord = complex(*robe.joints[0]), complex(*(robe.joints[-1] - robe.joints[0]))
     heading = chord / abs(chord) if abs(chord) > 1 else 1j

@@ -60,7 +60,7 @@ def _outline(joints: np.ndarray, r: float, length: float, rng: np.random.Generat
     """The joints' hull, r wider on each side. Uneven thickness and a rippling hem keep corners off the joints."""
     radii = np.stack([np.full((len(joints), 16), max(r, 1)), length * rng.uniform(*_THICKNESS, (len(joints), 16))], 2)
     hull = shapely.convex_hull(shapely.linestrings((joints[:, None] + radii * _CIRCLE).reshape(-1, 2)))
-    ring = shapely.get_coordinates(shapely.segmentize(hull, hull.length / 36))[:-1]
+    ring = shapely.get_coordinates(shapely.segmentize(hull, hull.length / 28))[:-1]
     outward = ring - joints.mean(0)
     angles = np.arctan2(outward[:, 1], outward[:, 0])
     ripple = 2 + np.sin(5 * angles + rng.uniform(0, 7)) + np.sin(8 * angles + rng.uniform(0, 7))
