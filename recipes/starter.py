@@ -1,6 +1,6 @@
 """Trains the starter weights.
 
-    python recipes/starter.py LABELME WORK [--minutes 20] [--val 0.3]
+    python recipes/starter.py LABELME WORK [--minutes 18] [--val 0.3]
 
 With --val, that share of the real paintings is held out, for comparing recipes. Without it, all are trained on
 and the last weights are kept. Copy WORK/starter.safetensors into mythpose/ only if it is clearly better.
@@ -18,7 +18,7 @@ from mythpose.predictor import LAST
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("source", type=Path)
 parser.add_argument("work", type=Path)
-parser.add_argument("--minutes", type=float, default=20)
+parser.add_argument("--minutes", type=float, default=18)
 parser.add_argument("--val", type=float, default=0)
 parser.add_argument("--synthetic", type=int, default=2400)
 parser.add_argument("--repeats", type=int, default=36, help="of each real painting")

@@ -1,5 +1,7 @@
 """From (B, 3, H, W) images in [0, 1] to maps of stride 8, 16 and 32."""
 
+import logging
+
 import torch
 from torch import Tensor, nn
 
@@ -43,6 +45,7 @@ class TimmBackbone(nn.Module):
         super().__init__()
         import timm  # slow
 
+        logging.getLogger("timm").setLevel(logging.ERROR)  # it remarks on the classifier that we leave out
         if ":" in name or not timm.is_model(name):  # a prefix would make timm fetch a stranger's configuration
             raise ThangkaError(f"timm has no model {name!r}; try mobilenetv4_conv_small or resnet18")
         try:
