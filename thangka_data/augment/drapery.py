@@ -21,7 +21,7 @@ _HEM = np.stack(
         np.interp(_ALONG, [0.42, 0.52], [0, 1]),
         np.interp(_ALONG, [0.5, 0.57, 0.64, 0.8, 0.85, 0.89, 1], [0.3, 0.35, 0.92, 1, 0.5, 0.8, 1]),
         np.interp(_ALONG, [0.83, 0.87], [0.85, 0]),
-        np.interp(_ALONG, [0.02, 0.45], [1, 0.72]),
+        np.interp(_ALONG, [0.14, 0.45], [1, 0.75]),
     ],
     1,
 ).astype(np.float32)
