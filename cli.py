@@ -24,7 +24,7 @@ NEW_FOLDER = click.Path(file_okay=False, path_type=Path)
 COUNT, SEED = click.IntRange(1), click.IntRange(0, 2**32 - 1)
 SHARE, POSITIVE = click.FloatRange(0, 1), click.FloatRange(0, min_open=True)
 DEMO = (
-    "synth --out labelme --count 120 --size 480",
+    "synth --out labelme --count 120 --size 480 --seed 1",  # the starter weights have seen seed 0
     "convert labelme",
     "augment --robe --cyclegan",
     "train --minutes 1",
@@ -381,7 +381,7 @@ def synth(out: Path, count: int, size: int, seed: int) -> None:
 @main.command()
 @click.pass_context
 def demo(context: click.Context) -> None:
-    """Run the whole pipeline on paintings drawn here, in a new folder. It takes about two minutes."""
+    """Run the whole pipeline on paintings drawn here, in a new folder. It takes under two minutes."""
     from contextlib import chdir
 
     from thangka_data.files import unused_path
