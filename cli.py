@@ -271,7 +271,7 @@ def train(
         raise click.UsageError("--init brings its own architecture; leave out --model, --backbone and --without")
     given = {name: value for name, value in options.items() if value is not None}
     settings = TrainSettings(Architecture(backbone=backbone, **switches), classic="classic" not in without, **given)
-    finish(run_training(dataset, out, settings, recipe, choose_device(device), start, resume, click.echo)[1])
+    finish(run_training(dataset, out, settings, recipe, choose_device(device), start, resume, click.echo))
 
 
 @main.command()
@@ -343,14 +343,16 @@ def evaluate(
 @option("--html", type=NEW_FILE, help="Also write a page with charts and a gallery. It works offline.")
 def stats(dataset: Path, as_json: bool, html: Path | None) -> None:
     """Count images, figures, limbs and joints, by split."""
+    from thangka_data.dataset.folder import load_dataset
     from thangka_data.stats.counts import count, tabulate
 
-    counts = count(dataset)
+    schema, splits = load_dataset(dataset)
+    counts = count(schema, splits)
     click.echo(json.dumps(counts, indent=1) if as_json else tabulate(counts))
     if html:
         from thangka_data.stats.page import write_page
 
-        finish(write_page(dataset, html), *([] if as_json else [f"Wrote {html}."]))
+        finish(write_page(dataset, schema, splits, counts, html), *([] if as_json else [f"Wrote {html}."]))
 
 
 @main.command()

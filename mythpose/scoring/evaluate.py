@@ -10,7 +10,7 @@ from mythpose.scoring.metrics import score_image, summarise
 from mythpose.scoring.pictures import draw_scores
 from thangka_data.annotation import Annotation
 from thangka_data.dataset.folder import Sample, load_split, require_schema
-from thangka_data.errors import ThangkaError, refusal
+from thangka_data.errors import ThangkaError
 from thangka_data.files import read_json
 from thangka_data.formats import labelme
 from thangka_data.parallel import progress
@@ -20,13 +20,8 @@ LEAST_CONF = 0.005  # average precision needs the unsure predictions too
 
 
 def predict_samples(predictor: Predictor, samples: list[Sample]) -> list[Annotation]:
-    predictions = []
-    for sample in progress(samples, "Predicting", len(samples)):
-        try:
-            predictions.append(predictor(sample.read(predictor.imgsz), LEAST_CONF))
-        except (ThangkaError, OSError) as cause:
-            raise ThangkaError(f"{sample.path}: {refusal(cause).message}") from None
-    return predictions
+    shown = progress(samples, "Predicting", len(samples))
+    return [predictor(sample.read_or_stop(predictor.imgsz), LEAST_CONF) for sample in shown]
 
 
 def read_predictions(folder: Path, samples: list[Sample], schema: Schema) -> list[Annotation]:

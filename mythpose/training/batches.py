@@ -11,7 +11,7 @@ from thangka_data.annotation import Annotation
 from thangka_data.augment.classic import Classic, ClassicSettings, Picture, Placement, apply_classic, choose_classic
 from thangka_data.augment.recipe import Recipe
 from thangka_data.dataset.folder import Sample
-from thangka_data.errors import ThangkaError, refusal
+from thangka_data.errors import ThangkaError
 from thangka_data.images import size_of
 from thangka_data.schema import Schema
 
@@ -102,10 +102,7 @@ class Batches(torch.utils.data.Dataset):
         if index in self._cache:
             return self._cache[index]
         sample = self.samples[index]
-        try:
-            pixels = sample.read(self.side).fitted(min(self.side, max(sample.annotation.size_wh)))
-        except (ThangkaError, OSError) as cause:
-            raise ThangkaError(f"{sample.path}: {refusal(cause).message}") from None
+        pixels = sample.read_or_stop(self.side).fitted(min(self.side, max(sample.annotation.size_wh)))
         picture = np.ascontiguousarray(pixels), sample.annotation.resized(size_of(pixels))
         if self._room > 0:
             self._cache[index] = picture

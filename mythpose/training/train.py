@@ -31,8 +31,8 @@ def train(
     init: Path | None = None,
     resume: bool = False,
     say: Say = print,
-) -> tuple[Path, list[Finding]]:
-    """Returns the run's folder, and the textures that could not be read."""
+) -> list[Finding]:
+    """Returns the textures that could not be read."""
     schema, samples = load_split(dataset, "train")
     if not samples:
         raise ThangkaError(f"{dataset} has no training images; move some to train in splits.csv, and convert again")
@@ -64,7 +64,7 @@ def train(
         best = record.best()
         scores = spoken_scores(best) or " (nothing was validated, so it is the latest)"
         say(f"Wrote {folder / BEST}, from epoch {best['epoch']:.0f}{scores}.")
-    return folder, findings
+    return findings
 
 
 def _start(

@@ -7,8 +7,8 @@ from typing import Any
 
 from thangka_data.annotation import Annotation
 from thangka_data.dataset.change import settle
-from thangka_data.dataset.layout import AUGMENTED, coco_file, image_file
-from thangka_data.errors import ThangkaError
+from thangka_data.dataset.layout import AUGMENTED, SPLITS, coco_file, image_file
+from thangka_data.errors import ThangkaError, refusal
 from thangka_data.files import read_json
 from thangka_data.formats import coco
 from thangka_data.images import Decoded, read_reduced
@@ -26,6 +26,13 @@ class Sample:
         if decoded.full_wh != self.annotation.size_wh:
             raise ThangkaError("is not the image that was converted; run convert again", "image-size")
         return decoded
+
+    def read_or_stop(self, least_side: float) -> Decoded:
+        """For work that cannot go on without this image. The error names it."""
+        try:
+            return self.read(least_side)
+        except (ThangkaError, OSError) as cause:
+            raise ThangkaError(f"{self.path}: {refusal(cause).message}") from None
 
 
 def load_split(root: Path, split: str) -> tuple[Schema, list[Sample]]:
@@ -52,6 +59,12 @@ def load_split(root: Path, split: str) -> tuple[Schema, list[Sample]]:
         raise ThangkaError(f"{path}: {cause}") from None
     except (KeyError, TypeError, ValueError):
         raise ThangkaError(f"{path}: is not as thangka writes it; pass it through `thangka convert`") from None
+
+
+def load_dataset(root: Path) -> tuple[Schema, dict[str, list[Sample]]]:
+    """Every split, and the augmented copies."""
+    loaded = {split: load_split(root, split) for split in (*SPLITS, AUGMENTED)}
+    return loaded["train"][0], {split: samples for split, (_, samples) in loaded.items()}
 
 
 def require_schema(of_dataset: Schema, of_model: Schema, model: object) -> None:

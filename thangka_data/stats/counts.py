@@ -1,13 +1,12 @@
 """Counts of images, figures, limbs and joints."""
 
 from collections import Counter
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from thangka_data.annotation import ABSENT, HIDDEN, VISIBLE
-from thangka_data.dataset.folder import Sample, load_split
+from thangka_data.dataset.folder import Sample
 from thangka_data.dataset.layout import AUGMENTED, SPLITS
 from thangka_data.schema import Schema
 
@@ -15,9 +14,9 @@ _VISIBILITIES = {"visible": VISIBLE, "hidden": HIDDEN, "absent": ABSENT}
 Counts = dict[str, Any]
 
 
-def count(root: Path) -> Counts:
+def count(schema: Schema, samples: dict[str, list[Sample]]) -> Counts:
     """`total` is of the paintings: it leaves out their augmented copies."""
-    splits = {split: _count(*load_split(root, split)) for split in (*SPLITS, AUGMENTED)}
+    splits = {split: _count(schema, own) for split, own in samples.items()}
     return {"total": _sum([splits[split] for split in SPLITS]), "splits": splits}
 
 

@@ -11,15 +11,15 @@ import numpy as np
 import orjson
 
 from thangka_data.annotation import ABSENT
-from thangka_data.dataset.folder import Sample, load_split
-from thangka_data.dataset.layout import AUGMENTED, SPLITS
+from thangka_data.dataset.folder import Sample
+from thangka_data.dataset.layout import AUGMENTED
 from thangka_data.dataset.manifest import load_manifest
 from thangka_data.errors import Finding, ThangkaError, refusal
 from thangka_data.files import write_atomically
 from thangka_data.images import encode_image
 from thangka_data.parallel import parallel_map
 from thangka_data.schema import Schema
-from thangka_data.stats.counts import count
+from thangka_data.stats.counts import Counts
 
 _THUMBNAIL_SIDES = (112, 280)
 _THUMBNAIL_PIXELS = 12_000**2  # of all together, as squares: this bounds the page's size
@@ -27,17 +27,15 @@ _GRID = 1000  # coordinates are whole thousandths of the longer side
 _HEAT_CELLS = 48
 
 
-def write_page(root: Path, out: Path) -> list[Finding]:
+def write_page(root: Path, schema: Schema, splits: dict[str, list[Sample]], counts: Counts, out: Path) -> list[Finding]:
     """Returns the images that could not be read."""
-    schema = load_split(root, "val")[0]
-    splits = {split: load_split(root, split)[1] for split in (*SPLITS, AUGMENTED)}
     listed = [(split, sample) for split, samples in splits.items() for sample in samples]
     paintings = [sample for split, sample in listed if split != AUGMENTED]
     side = int(np.clip(np.sqrt(_THUMBNAIL_PIXELS / max(1, len(listed))), *_THUMBNAIL_SIDES))
     thumbnails = list(parallel_map(partial(_thumbnail, side), [sample for _, sample in listed], "Drawing", chunk=32))
     data = {
         "name": root.resolve().name,
-        "counts": count(root),
+        "counts": counts,
         "bones": [part.bones for part in schema.parts],
         "perFigure": _limbs_per_figure(paintings, schema),
         "sizes": sorted(
