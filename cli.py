@@ -42,6 +42,11 @@ json_option = flag("--json", "as_json", help="Print only JSON.")
 weights_option = option(
     "--weights", metavar="starter|FILE", help="The model.  [default: the best of the newest run in runs/, else starter]"
 )
+refine_option = option(
+    "--refine",
+    metavar="starter|none|FILE",
+    help="HRNet-MSFA weights that sharpen the joints.  [default: starter with the starter weights, else none]",
+)
 conf_option = option("--conf", type=click.FloatRange(0.001, 1), default=0.25, help="The least score of a limb.")
 imgsz_option = option(
     "--imgsz", type=click.IntRange(64, 4096), metavar="N", help="The longer side that the model sees."
@@ -227,16 +232,27 @@ def augment(
 @dataset_argument
 @option("--out", type=NEW_FOLDER, help="The run folder.  [default: a new one in runs/]")
 @option(
-    "--model", type=click.Choice(["mythpose", "yolo11"]), default="mythpose", help="yolo11 has no ASSB, fusion or KAL."
+    "--model",
+    type=click.Choice(["mythpose", "yolo11", "hrnet-msfa"]),
+    default="mythpose",
+    help="yolo11 has no ASSB, fusion or KAL. hrnet-msfa trains a refiner, on crops.",
 )
 @option(
-    "--without", type=click.Choice(["assb", "fusion", "kal", "classic"]), multiple=True, help="Switch one part off."
+    "--without",
+    type=click.Choice(["classic", "assb", "fusion", "kal", "msfa", "attention", "scales", "distance", "angle"]),
+    metavar="PART",
+    multiple=True,
+    help="Switch off classic (augmentation); MythPose's assb, fusion or kal; msfa, or its attention or scales; "
+    "or the structural loss's distance or angle.",
 )
+@flag("--structural", help="Add the loss on bone lengths and angles. hrnet-msfa has it already.")
+@option("--width", type=click.Choice([16, 18, 32, 48]), help="Of HRNet.  [default: 16 on CPU, else 32]")
+@option("--optimiser", type=click.Choice(["muon", "adam"]), help="[default: adam for hrnet-msfa or paper, else muon]")
 @option("--backbone", metavar="NAME", help="A timm model. Its pretrained weights are downloaded.")
 @option("--init", metavar="starter|none|FILE", help="First weights.  [default: starter, unless you choose a model]")
-@option("--preset", type=click.Choice(["default", "paper"]), default="default", help="paper: Adam, 300 epochs, 640 px.")
+@option("--preset", type=click.Choice(["default", "paper"]), default="default", help="paper: as published.")
 @imgsz_option
-@option("--batch", type=click.IntRange(2), metavar="N", help="Images a step.  [default: 8 on CPU, else 16]")
+@option("--batch", type=click.IntRange(2), metavar="N", help="Images or crops a step.  [default: by the device]")
 @option("--epochs", type=COUNT, metavar="N", help="Stop after this many.  [default: by the dataset's size]")
 @option("--minutes", type=POSITIVE, metavar="N", help="Stop after this long. The schedule is fitted to it.")
 @option("--patience", type=COUNT, metavar="N", help="Stop after this many validations without a better score.")
@@ -244,40 +260,25 @@ def augment(
 @flag("--resume", help="Continue the run in --out, or the newest, with its settings.")
 @seed_option
 @device_option
-def train(
-    dataset: Path,
-    out: Path | None,
-    model: str,
-    without: tuple[str, ...],
-    backbone: str | None,
-    init: str | None,
-    resume: bool,
-    device: str | None,
-    **options: Any,
-) -> None:
+def train(dataset: Path, out: Path | None, resume: bool, device: str | None, **options: Any) -> None:
     """Train a model. Size, batch and length suit the device unless you give them."""
     from mythpose.devices import choose_device
-    from mythpose.network.model import Architecture
-    from mythpose.predictor import weights_named
-    from mythpose.training.settings import TrainSettings
+    from mythpose.training.choices import Conflict, choose_training
     from mythpose.training.train import train as run_training
 
-    recipe = make_recipe(options)
-    switches = {name: model == "mythpose" and name not in without for name in ("assb", "fusion", "kal")}
-    designed = backbone or not all(switches.values())
-    init = init or ("none" if designed or options["preset"] == "paper" else "starter")
-    start = None if init == "none" else weights_named(init)
-    if start and designed:
-        raise click.UsageError("--init brings its own architecture; leave out --model, --backbone and --without")
-    given = {name: value for name, value in options.items() if value is not None}
-    settings = TrainSettings(Architecture(backbone=backbone, **switches), classic="classic" not in without, **given)
-    finish(run_training(dataset, out, settings, recipe, choose_device(device), start, resume, click.echo))
+    recipe, chosen = make_recipe(options), choose_device(device)
+    try:
+        settings, start = choose_training(chosen.type, **options)
+    except Conflict as cause:
+        raise click.UsageError(str(cause)) from None
+    finish(run_training(dataset, out, settings, recipe, chosen, start, resume, click.echo))
 
 
 @main.command()
 @click.argument("images", type=EXISTING)
 @option("--out", type=NEW_FOLDER, required=True, help="The folder to write into. Edited files in it are kept.")
 @weights_option
+@refine_option
 @conf_option
 @option(
     "--format",
@@ -289,12 +290,13 @@ def train(
 )
 @imgsz_option
 @device_option
-def predict(images: Path, out: Path, weights: str | None, **options: Any) -> None:
+def predict(images: Path, out: Path, weights: str | None, refine: str | None, **options: Any) -> None:
     """Find the limbs in an image, or in every image in a folder."""
+    from mythpose.engines import refiner_named, weights_named
     from mythpose.predict_files import PredictSettings, predict_files
-    from mythpose.predictor import weights_named
 
-    report = predict_files(images, out, PredictSettings(weights_named(weights), **options))
+    first = weights_named(weights)
+    report = predict_files(images, out, PredictSettings(first, refiner_named(refine, first), **options))
     finish(report.findings, *report.lines)
 
 
@@ -304,17 +306,18 @@ def predict(images: Path, out: Path, weights: str | None, **options: Any) -> Non
 @imgsz_option
 def export(weights: str | None, out: Path | None, imgsz: int | None) -> None:
     """Write a model as ONNX, and check it against torch."""
+    from mythpose.engines import STARTER, weights_named
     from mythpose.export import export_onnx
-    from mythpose.predictor import STARTER, weights_named
 
     source = weights_named(weights)
-    out = out or (Path("starter.onnx") if source == STARTER else source.with_suffix(".onnx"))
+    out = out or (Path(source.name) if source.parent == STARTER.parent else source).with_suffix(".onnx")
     click.echo(f"Wrote {out}. It differs from torch by at most {export_onnx(source, out, imgsz):.0e}.")
 
 
 @main.command("eval")
 @dataset_argument
 @weights_option
+@refine_option
 @option("--predictions", type=FOLDER, help="Score these Labelme files, in place of a model.")
 @option("--split", type=click.Choice(["train", "val", "test"]), default="val")
 @conf_option
@@ -326,14 +329,16 @@ def evaluate(
     dataset: Path, predictions: Path | None, split: str, conf: float, out: Path | None, as_json: bool, **model: Any
 ) -> None:
     """Score a model, or a folder of predictions, on one split."""
-    from mythpose.predictor import Predictor, spoken_name, weights_named
+    from mythpose.engines import refiner_named, spoken_name, weights_named
+    from mythpose.predictor import load_model
     from mythpose.scoring import evaluate as scoring
 
-    if predictions and model["weights"]:
-        raise click.UsageError("give --weights or --predictions, not both")
+    if predictions and (model["weights"] or model["refine"]):
+        raise click.UsageError("give a model or --predictions, not both")
     if not predictions:
-        click.echo(f"Scoring {spoken_name(weights_named(model['weights']))}.", err=True)
-    scores = scoring.evaluate(dataset, split, predictions or Predictor.load(**model), conf, out)
+        files = filter(None, (first := weights_named(model["weights"]), refiner_named(model["refine"], first)))
+        click.echo(f"Scoring {' and '.join(map(spoken_name, files))}.", err=True)
+    scores = scoring.evaluate(dataset, split, predictions or load_model(**model), conf, out)
     click.echo(json.dumps(scores, indent=1) if as_json else scoring.tabulate(scores))
 
 

@@ -14,7 +14,8 @@ from pathlib import Path
 import numpy as np
 from common import THANGKA, removing, run
 
-from mythpose.predictor import LAST, Predictor
+from mythpose.engines import LAST
+from mythpose.predictor import Predictor
 from mythpose.scoring.evaluate import LEAST_CONF
 from mythpose.scoring.metrics import score
 from thangka_data.augment.wear import apply_wear, choose_wear

@@ -71,5 +71,16 @@ def median_run(repeats, *command, before=lambda: None):
     return sorted(results)[repeats // 2]
 
 
+def seconds_each(function, synchronise=lambda: None, repeats=7, warm=2):
+    """The median, within this process."""
+    times = []
+    for _ in range(warm + repeats):
+        start = time.perf_counter()
+        function()
+        synchronise()
+        times.append(time.perf_counter() - start)
+    return np.median(times[warm:])
+
+
 def removing(folder):
     return partial(shutil.rmtree, folder, ignore_errors=True)

@@ -14,7 +14,8 @@ from pathlib import Path
 import numpy as np
 from common import THANGKA, removing, run
 
-from mythpose.predictor import BEST, Predictor
+from mythpose.engines import BEST
+from mythpose.predictor import Predictor
 from mythpose.scoring.evaluate import predict_samples
 from mythpose.scoring.metrics import score
 from thangka_data.annotation import VISIBLE, Annotation

@@ -4,7 +4,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from mythpose.network.model import Architecture, MythPose
+from mythpose.network.families import Network, build, design_from
 from thangka_data.errors import ThangkaError
 from thangka_data.schema import Schema
 from thangka_data.state_files import load_state, save_state
@@ -12,16 +12,16 @@ from thangka_data.state_files import load_state, save_state
 _KIND, _VERSION = "MythPose checkpoint", 1
 
 
-def save_checkpoint(path: Path, model: MythPose, imgsz: int, **more: Any) -> None:
+def save_checkpoint(path: Path, model: Network, imgsz: int, **more: Any) -> None:
     described = {"architecture": asdict(model.architecture), "schema": model.schema.document, "imgsz": imgsz}
     save_state(path, _KIND, _VERSION, described | {"weights": model.state_dict()} | more)
 
 
-def load_checkpoint(path: Path) -> tuple[MythPose, dict[str, Any]]:
+def load_checkpoint(path: Path) -> tuple[Network, dict[str, Any]]:
     """The model, and all that the file holds."""
     stored = load_state(path, _KIND, _VERSION)
     try:
-        model = MythPose(Architecture(**stored["architecture"]), Schema(stored["schema"]))
+        model = build(design_from(stored["architecture"]), Schema(stored["schema"]))
         model.load_state_dict(stored["weights"])
     except (KeyError, TypeError, RuntimeError):
         raise ThangkaError(f"{path}: its weights do not fit its architecture; use another checkpoint") from None

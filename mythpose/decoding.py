@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from mythpose.figures import assemble
-from mythpose.outputs import COVERED, PRESENT, XY
-from thangka_data.annotation import HIDDEN, VISIBLE, Annotation, box_areas, box_ious
+from mythpose.outputs import MARKS, XY, keypoints_of
+from thangka_data.annotation import Annotation, box_areas, box_ious
 from thangka_data.schema import Schema
 
 _MOST_CANDIDATES, _MOST_LIMBS = 1000, 500  # of each part
@@ -25,10 +25,8 @@ def limbs_of(
     scores, classes = np.array([row[0] for row in rows], float), np.array([row[1] for row in rows], int)
     boxes = np.array([row[2] for row in rows], float).reshape(-1, 4)
     joints = np.array([row[3] for row in rows], float).reshape(-1, *joints.shape[1:])
-    placed = schema.slots_of_part[classes] & (joints[..., PRESENT] > 0.5)
-    marks = np.where(joints[..., COVERED] > 0.5, HIDDEN, VISIBLE)
     xy = joints[..., XY].clip(boxes[:, None, :2], boxes[:, None, 2:])
-    keypoints = np.concatenate([xy, marks[..., None]], 2) * placed[..., None]
+    keypoints = keypoints_of(xy, joints[..., MARKS], schema.slots_of_part[classes])
     figures, scores = assemble(boxes, classes, scores, joints, schema)
     order = np.argsort(-scores, kind="stable")[: (scores >= conf).sum()]
     found = Annotation(size_wh, boxes, classes, keypoints, figures, scores=scores).select(order)

@@ -12,42 +12,60 @@ import torch
 from torch import Tensor, nn
 
 from mythpose.checkpoints import load_checkpoint
-from mythpose.network.head import decode
+from mythpose.engines import is_onnx
+from mythpose.network.families import Network
+from mythpose.network.folding import folded
+from mythpose.network.hrnet import HrnetMsfa
 from mythpose.onnx_engine import INSTALL, VERSION, OnnxEngine
-from mythpose.outputs import padded_side
+from mythpose.outputs import HRNET, padded_side
 from thangka_data.errors import ThangkaError
 from thangka_data.files import write_atomically
 
 _TOLERANCE = 1e-3
 
 
-class _Decoded(nn.Sequential):
-    def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        return decode(super().forward(pixels))
+class _Decoded(nn.Module):
+    def __init__(self, model: Network) -> None:
+        super().__init__()
+        self.model = folded(model)
+
+    def forward(self, pixels: Tensor) -> tuple[Tensor, ...]:
+        return self.model.decode(self.model(pixels))
 
 
 def export_onnx(weights: Path, out: Path, imgsz: int | None) -> float:
-    """The input is one square image. Returns the largest difference from torch, as a share of each output's range."""
+    """MythPose takes one square image, and HRNet-MSFA any number of crops.
+
+    Returns the largest difference from torch, as a share of each output's range.
+    """
     if not all(map(find_spec, ("onnxscript", "onnxruntime"))):
         raise ThangkaError(INSTALL)
-    if out.suffix.lower() != ".onnx":
+    if not is_onnx(out):
         raise ThangkaError(f"{out} would not be taken for an ONNX file; end its name in .onnx")
     model, stored = load_checkpoint(weights)
-    side, network = padded_side(imgsz or stored["imgsz"]), _Decoded(model.fused()).eval()
-    pixels = torch.randint(256, (1, side, side, 3), dtype=torch.uint8, generator=torch.Generator().manual_seed(0))
+    side, network = padded_side(imgsz or stored["imgsz"]), _Decoded(model).eval()
+    on_crops = isinstance(model, HrnetMsfa)
+    shape = (3 if on_crops else 1, side, side, 3)
+    pixels = torch.randint(256, shape, dtype=torch.uint8, generator=torch.Generator().manual_seed(0))
     with warnings.catch_warnings(action="ignore"), redirect_stderr(StringIO()):  # the exporter's remarks on itself
-        names = ["boxes", "parts", "joints"]
         program = torch.onnx.export(
-            network, (pixels,), input_names=["pixels"], output_names=names, dynamo=True, verbose=False
+            network,
+            (pixels,),
+            input_names=["pixels"],
+            output_names=["heatmaps", "marks"] if on_crops else ["boxes", "parts", "joints"],
+            dynamic_shapes=({0: "crops"},) if on_crops else None,
+            dynamo=True,
+            verbose=False,
         )
     if program is None:
         raise ThangkaError("torch could not export the model; upgrade torch and onnxscript")
     for node in program.model.graph:
         node.metadata_props.clear()  # these hold the paths of our source files
-    program.model.metadata_props["thangka"] = json.dumps({"version": VERSION, "schema": model.schema.document})
+    described = {"version": VERSION, "model": HRNET if on_crops else "mythpose", "schema": model.schema.document}
+    program.model.metadata_props["thangka"] = json.dumps(described)
     data = program.model_proto.SerializeToString()
-    pairs = zip(OnnxEngine(data)(pixels[0].numpy()), network(pixels))
-    difference = max(float(np.abs(theirs - ours[0].numpy()).max() / max(1, ours.abs().max())) for theirs, ours in pairs)
+    pairs = zip(OnnxEngine(data)(pixels.numpy()), network(pixels))
+    difference = max(float(np.abs(theirs - ours.numpy()).max() / max(1, ours.abs().max())) for theirs, ours in pairs)
     if not difference < _TOLERANCE:
         raise ThangkaError(f"the exported model differs from torch by {difference:.1e}, so it was not written")
     write_atomically(out, data)

@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 import torch
 
+from mythpose.network.model import MythPose
 from mythpose.predictor import Predictor, padded
 from mythpose.torch_engine import TorchEngine
 from thangka_data.errors import ThangkaError
@@ -12,12 +13,13 @@ from thangka_data.images import Decoded, size_of
 
 def draw_gradcam(predictor: Predictor, image: Decoded, conf: float, side: int) -> np.ndarray:
     engine = predictor.engine
-    if not isinstance(engine, TorchEngine):
+    if not (isinstance(engine, TorchEngine) and isinstance(engine.model, MythPose)):
         raise ThangkaError("Grad-CAM needs gradients, which ONNX lacks; give a .safetensors checkpoint as --weights")
     pixels = image.fitted(predictor.imgsz)
     canvas, (left, top) = padded(pixels)
+    batch = torch.from_numpy(canvas)[None].to(engine.device)
     with engine.precision():
-        maps = [level.requires_grad_() for level in engine.model.features(engine.batch_of(canvas))]
+        maps = [level.requires_grad_() for level in engine.model.features(batch)]
         logits = engine.model.head(maps).parts.float()
     gradients = torch.autograd.grad((logits * (logits.sigmoid() >= conf)).sum(), maps)
     heat = np.zeros(canvas.shape[:2], np.float32)

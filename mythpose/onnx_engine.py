@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from mythpose.outputs import HRNET
 from thangka_data.errors import ThangkaError
 from thangka_data.schema import Schema
 
@@ -22,11 +23,11 @@ class OnnxEngine:
         onnxruntime.disable_telemetry_events()
         self.session: Any = onnxruntime.InferenceSession(data, providers=["CPUExecutionProvider"])
 
-    def __call__(self, canvas: np.ndarray) -> list[np.ndarray]:
-        return [output[0] for output in self.session.run(None, {"pixels": canvas[None]})]
+    def __call__(self, batch: np.ndarray) -> list[np.ndarray]:
+        return self.session.run(None, {"pixels": batch})
 
 
-def load_onnx(path: Path, device: str | None, imgsz: int | None) -> tuple[OnnxEngine, Schema, int]:
+def load_onnx(path: Path, device: str | None, imgsz: int | None) -> tuple[OnnxEngine, Schema, int, bool]:
     data = path.read_bytes()
     try:
         engine = OnnxEngine(data)
@@ -42,4 +43,4 @@ def load_onnx(path: Path, device: str | None, imgsz: int | None) -> tuple[OnnxEn
         raise ThangkaError(
             f"{path}: runs on the CPU at {side} px; leave out --device and --imgsz, or use the checkpoint"
         )
-    return engine, Schema(stored["schema"]), side
+    return engine, Schema(stored["schema"]), side, stored.get("model") == HRNET

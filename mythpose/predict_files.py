@@ -9,7 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-from mythpose.predictor import Predictor, spoken_name
+from mythpose.engines import spoken_name
+from mythpose.predictor import Predictor
 from thangka_data.annotation import Annotation
 from thangka_data.drawing import draw_skeletons, save_picture
 from thangka_data.errors import Finding, ThangkaError, refusal, warning
@@ -28,6 +29,7 @@ _DOUBTFUL = 10  # listed
 @dataclass(frozen=True)
 class PredictSettings:
     weights: Path
+    refine: Path | None
     conf: float
     formats: tuple[str, ...] = ("labelme",)  # also coco, pictures and gradcam
     device: str | None = None
@@ -36,7 +38,7 @@ class PredictSettings:
 
 @cache
 def _predictor(settings: PredictSettings, _stamp: str) -> Predictor:
-    return Predictor.load(settings.weights, settings.device, settings.imgsz)
+    return Predictor.load(settings.weights, settings.device, settings.imgsz, settings.refine or "none")
 
 
 def _may_replace(path: Path) -> bool:
@@ -62,7 +64,7 @@ class _Worker:
         (source, stem), settings, finding = job, self.settings, None
         predictor, drawn = _predictor(settings, self.stamp), {"pictures", "gradcam"}.intersection(settings.formats)
         try:
-            image = read_reduced(source, max(predictor.imgsz, _PICTURE_SIDE * bool(drawn)))
+            image = read_reduced(source, max(predictor.least_side, _PICTURE_SIDE * bool(drawn)))
         except (ThangkaError, OSError) as cause:
             return None, refusal(cause, str(source))
         found, target = predictor(image, settings.conf), self.out / f"{stem}.json"
@@ -86,7 +88,8 @@ class _Worker:
 
 def predict_files(source: Path, out: Path, settings: PredictSettings) -> Report:
     images = [path for path in find_images(source, excluding=out) if not path.name.endswith((_POSE, _HEAT))]
-    jobs, stamp = list(zip(images, output_stems(images, source))), stamp_of(settings.weights)
+    jobs, models = list(zip(images, output_stems(images, source))), [*filter(None, (settings.weights, settings.refine))]
+    stamp, names = " ".join(map(stamp_of, models)), " and ".join(map(spoken_name, models))
     engine = _predictor(settings, stamp).engine  # a bad file is refused here, and forked workers inherit a good one
     # torch does best on a CPU with one image a core. A GPU and ONNX Runtime spread the work themselves.
     workers = None if str(getattr(engine, "device", "")) == "cpu" and len(jobs) > 8 else 1
@@ -102,7 +105,7 @@ def predict_files(source: Path, out: Path, settings: PredictSettings) -> Report:
                 results += [entry | {"file_name": image.name} for entry in coco.results(found, number)]
     if "coco" in settings.formats:
         write_atomically(out / RESULTS, json.dumps(results).encode())
-    report.lines.append(f"{out}: predicted {counted(len(doubts), 'image')} with {spoken_name(settings.weights)}.")
+    report.lines.append(f"{out}: predicted {counted(len(doubts), 'image')} with {names}.")
     report.lines.append("The least certain, by mean score:")
     report.lines += [f"  {score:.2f}  {name}" for score, name in sorted(doubts)[:_DOUBTFUL]]
     return report

@@ -1,38 +1,22 @@
 """Finding the limbs in one image."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import cv2
 import numpy as np
 
 from mythpose.decoding import limbs_of
+from mythpose.engines import Engine, is_onnx, open_engine, refiner_named, weights_named
 from mythpose.outputs import padded_side
+from mythpose.refiner import Refiner
 from thangka_data.annotation import Annotation
 from thangka_data.errors import ThangkaError
 from thangka_data.files import StrPath
 from thangka_data.images import Decoded, read_reduced, size_of
 from thangka_data.masking import GREY
-from thangka_data.runs import newest_run
 from thangka_data.schema import Schema
 
-DEFAULT_RUN, BEST, LAST = Path("runs/train"), "best.safetensors", "last.safetensors"
-STARTER = Path(__file__).with_name("starter.safetensors")
 DEFAULT_CONF = 0.25
-Engine = Callable[[np.ndarray], list[np.ndarray]]  # (H, W, 3) bytes to boxes, part probabilities and joints
-
-
-def weights_named(weights: StrPath | None) -> Path:
-    """A file; or "starter"; or, by default, the best of the newest run in runs/, and the starter if there is none."""
-    if weights:
-        return STARTER if weights == "starter" else Path(weights)
-    folder = newest_run(DEFAULT_RUN, BEST)
-    return folder / BEST if folder else STARTER
-
-
-def spoken_name(weights: Path) -> str:
-    return "the starter weights" if weights == STARTER else str(weights)
 
 
 def padded(pixels: np.ndarray, canvas_wh: tuple[int, int] | None = None) -> tuple[np.ndarray, tuple[int, int]]:
@@ -52,21 +36,26 @@ class Predictor:
     schema: Schema
     imgsz: int
     square: bool = False  # an exported model takes one size only
+    refiner: Refiner | None = None
 
     @classmethod
-    def load(cls, weights: StrPath | None = None, device: str | None = None, imgsz: int | None = None) -> "Predictor":
-        """From a checkpoint, or from an ONNX file that `export` wrote, which needs no torch."""
-        path = weights_named(weights)
-        if path.suffix.lower() == ".onnx":
-            from mythpose.onnx_engine import load_onnx
+    def load(
+        cls,
+        weights: StrPath | None = None,
+        device: str | None = None,
+        imgsz: int | None = None,
+        refine: StrPath | None = None,
+    ) -> "Predictor":
+        """From checkpoints, or from ONNX files that `export` wrote, which need no torch."""
+        model = load_model(weights, device, imgsz, refine)
+        if isinstance(model, Refiner):
+            raise ThangkaError(f"{weights}: is HRNet-MSFA, which finds no limbs by itself; give it as --refine")
+        return model
 
-            return cls(*load_onnx(path, device, imgsz), square=True)
-        from mythpose.checkpoints import load_checkpoint
-        from mythpose.devices import choose_device
-        from mythpose.torch_engine import TorchEngine
-
-        model, stored = load_checkpoint(path)
-        return cls(TorchEngine(model, choose_device(device)), model.schema, imgsz or stored["imgsz"])
+    @property
+    def least_side(self) -> float:
+        """An image need not be decoded larger."""
+        return max(self.imgsz, self.refiner.least_side if self.refiner else 0)
 
     def __call__(self, image: StrPath | np.ndarray | Decoded, conf: float = DEFAULT_CONF) -> Annotation:
         """An array is upright (H, W, 3) RGB bytes."""
@@ -75,12 +64,32 @@ class Predictor:
                 raise ThangkaError(f"an image must be (H, W, 3) RGB bytes, not {image.shape} {image.dtype}")
             image = Decoded(image, 1, size_of(image))
         elif not isinstance(image, Decoded):
-            image = read_reduced(image, self.imgsz)
+            image = read_reduced(image, self.least_side)
         pixels = image.fitted(self.imgsz)
         canvas, (left, top) = padded(pixels, (self.imgsz, self.imgsz) if self.square else None)
-        boxes, chances, joints = self.engine(canvas)
+        (boxes,), (chances,), (joints,) = self.engine(canvas[None])
         found = limbs_of(boxes, chances, joints, size_of(pixels), self.schema, conf)
         keypoints = found.keypoints - (left, top, 0)
         keypoints[..., :2] = keypoints[..., :2].clip(0, np.array(found.size_wh) - 0.01)
         found = replace(found, boxes_xyxy=found.boxes_xyxy - (left, top, left, top), keypoints=keypoints)
-        return replace(found.resized(image.full_wh).clipped(), ignore_xyxy=np.zeros((0, 4)))
+        found = replace(found.resized(image.full_wh).clipped(), ignore_xyxy=np.zeros((0, 4)))
+        return self.refiner.sharpened(image, found) if self.refiner else found
+
+
+def load_model(
+    weights: StrPath | None = None, device: str | None = None, imgsz: int | None = None, refine: StrPath | None = None
+) -> Predictor | Refiner:
+    """Whichever kind `weights` holds."""
+    path = weights_named(weights)
+    engine, schema, side, on_crops = open_engine(path, device, imgsz)
+    second, refiner = refiner_named(refine, path), None
+    if on_crops and second:
+        raise ThangkaError(f"{path}: is HRNet-MSFA, which finds no limbs to refine; give MythPose as --weights")
+    if second:
+        *opened, fits = open_engine(second, device, None)
+        refiner = Refiner(*opened)  # type: ignore[arg-type]
+        if not fits:
+            raise ThangkaError(f"{second}: is no refiner; train one with `thangka train --model hrnet-msfa`")
+        if not schema.same_layout(refiner.schema):
+            raise ThangkaError(f"{second}: has other parts or joints than {path}; train both on one schema")
+    return Refiner(engine, schema, side) if on_crops else Predictor(engine, schema, side, is_onnx(path), refiner)

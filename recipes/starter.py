@@ -1,45 +1,50 @@
-"""Trains the starter weights.
+"""Trains the bundled weights: the starter, and its refiner.
 
-    python recipes/starter.py LABELME WORK [--minutes 18] [--val 0.3]
+    thangka convert LABELME --out DATASET --val 0 --test 0
+    python recipes/starter.py DATASET WORK
 
-With --val, that share of the real paintings is held out, for comparing recipes. Without it, all are trained on
-and the last weights are kept. Copy WORK/starter.safetensors into mythpose/ only if it is clearly better.
+To compare recipes, give DATASET a val split. The last weights are kept, so nothing is chosen on it.
+Copy WORK/starter.safetensors or WORK/refiner.safetensors into mythpose/ only if it is clearly better.
 """
 
 import argparse
+import shlex
+import subprocess
+import sys
+from dataclasses import fields
 from pathlib import Path
 
-from starter_data import build_starter_data
+from starter_data import Mixture, build_starter_data
 
-import cli
 from mythpose.checkpoints import load_checkpoint, save_checkpoint
-from mythpose.predictor import LAST
+from mythpose.engines import LAST
+from thangka_data.memory import tune_memory
 
+TRAINING = {
+    "starter": "--backbone efficientnet_b0.ra_in1k --imgsz 640 --batch 32 --minutes 5",
+    "refiner": "--model hrnet-msfa --width 18 --optimiser muon --batch 128 --minutes 3",
+}
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("source", type=Path)
+parser.add_argument("dataset", type=Path)
 parser.add_argument("work", type=Path)
-parser.add_argument("--minutes", type=float, default=18)
-parser.add_argument("--val", type=float, default=0)
-parser.add_argument("--synthetic", type=int, default=2400)
-parser.add_argument("--repeats", type=int, default=36, help="of each real painting")
-parser.add_argument("--grafted", type=float, default=0.3, help="the share of repeats that get extra arms")
-TRAINING = "--backbone mobilenetv4_conv_small.e2400_r224_in1k --imgsz 384 --batch 8 --cyclegan --wear"
-
-
-def thangka(*arguments):
-    cli.main(list(map(str, arguments)), standalone_mode=False)
+parser.add_argument("--only", choices=["data", *TRAINING])
+parser.add_argument("--options", type=shlex.split, default=[], help="further options of `thangka train`")
+for field in fields(Mixture):
+    parser.add_argument(f"--{field.name}", type=field.type, default=field.default)
 
 
 def main(args):
-    real, mixed, run = args.work / "real", args.work / "mixed", args.work / "run"
-    thangka("convert", args.source, "--out", real, "--val", args.val, "--test", 0)
-    if not mixed.exists():
-        build_starter_data(real, mixed, args.synthetic, args.repeats, args.grafted)
-    thangka("train", mixed, "--out", run, "--minutes", args.minutes, *TRAINING.split())
-    model, stored = load_checkpoint(run / LAST)
-    for weight in model.parameters():  # half the file; the running variances need their range
-        weight.data = weight.data.half()
-    save_checkpoint(args.work / "starter.safetensors", model, stored["imgsz"], training=stored["training"])
+    tune_memory()
+    mixed, mixture = args.work / "mixed", Mixture(*(getattr(args, field.name) for field in fields(Mixture)))
+    if not (mixed / "annotations").exists():
+        build_starter_data(args.dataset, mixed, mixture)
+    for name in [name for name in TRAINING if args.only in (None, name)]:
+        train = [sys.executable, "-m", "cli", "train", mixed, "--out", args.work / name]
+        subprocess.run([*train, *TRAINING[name].split(), *args.options], check=True)
+        model, stored = load_checkpoint(args.work / name / LAST)
+        for weight in model.parameters():  # half the file; the running variances need their range
+            weight.data = weight.data.half()
+        save_checkpoint(args.work / f"{name}.safetensors", model, stored["imgsz"], training=stored["training"])
 
 
 if __name__ == "__main__":

@@ -1,39 +1,80 @@
-"""The training set of the starter weights: real paintings, several times over, among synthetic ones."""
+"""The training set of the bundled weights: variations of the real paintings, among synthetic ones."""
 
-import shutil
+from dataclasses import dataclass
+from functools import cache, partial
+from pathlib import Path
 
 import numpy as np
-from grafting import grafted
+from grafting import with_more_arms, with_more_heads
+from variations import bent, recoloured, scenery
 
-from thangka_data.dataset.build import BuildOptions, build_dataset
+from gan.apply import Damage
+from thangka_data.augment.recipe import Recipe
 from thangka_data.dataset.folder import load_split
+from thangka_data.dataset.layout import SPLITS, coco_file, image_file
 from thangka_data.files import write_atomically
-from thangka_data.formats import labelme
+from thangka_data.formats import coco
 from thangka_data.images import encode_image, size_of
-from thangka_data.sources.painting import ReadSettings
-from thangka_data.synth.painting import write_paintings
+from thangka_data.parallel import parallel_map
+from thangka_data.schema import NORMAL
+from thangka_data.synth.painting import synthesise
 
-SIDE = 640
+_RARE_KINDS = 2.5  # a figure with extra arms or heads is drawn this many times as often
+_AGED = 0.2  # the chance of CycleGAN damage, and that of wear
 
 
-def build_starter_data(real, out, synthetic, repeats, grafted_share):
-    """The val split of the dataset `real` stays the val split."""
-    source, rng, held = out / "labelme", np.random.default_rng(0), []
-    write_paintings(source, synthetic, side=SIDE)
-    for split in ("train", "val"):
-        schema, samples = load_split(real, split)
-        for sample in samples:
-            pixels = sample.read(SIDE).fitted(SIDE)
-            plain = pixels, sample.annotation.resized(size_of(pixels))
-            for repeat in range(repeats if split == "train" else 1):
-                graft = split == "train" and rng.random() < grafted_share
-                shown, labels = (graft and grafted(*plain, schema, rng)) or plain
-                image = source / f"{sample.path.stem}-{repeat}.jpg"
-                write_atomically(image, encode_image(shown))
-                write_atomically(image.with_suffix(".json"), labelme.dump(labels, schema, image.name))
-                held += [f"{image.name},val\n"] * (split == "val")
-    for pins in ("", "".join(held)):  # the first pass names the files, and the second pins them
-        if pins:
-            (out / "splits.csv").write_text("image,split\n" + pins)
-        build_dataset([source], out, ReadSettings(schema), BuildOptions(val=0, test=0, fast=True))
-    shutil.rmtree(source)
+@dataclass(frozen=True)
+class Mixture:
+    real: int = 7000
+    synthetic: int = 5000
+    grafted: float = 0.4  # the share of real paintings that are offered extra arms
+    side: int = 832
+
+
+@cache
+def _originals(dataset, side):
+    schema, samples = load_split(dataset, "train")
+    pictures = [sample.read(side).fitted(side) for sample in samples]
+    odds = np.array([1 if sample.annotation.kind(schema) == NORMAL else _RARE_KINDS for sample in samples])
+    return schema, [(p, s.annotation.resized(size_of(p))) for p, s in zip(pictures, samples)], odds / odds.sum()
+
+
+def painting(dataset, mixture, number):
+    (schema, originals, odds), rng = _originals(dataset, mixture.side), np.random.default_rng(number)
+    pixels, labels = originals[rng.choice(len(originals), p=odds)]
+    if number >= mixture.real:
+        pixels, labels = synthesise(0, number, mixture.side, scenery(pixels, labels, rng) if number % 3 else None)
+    else:
+        if rng.random() < mixture.grafted:
+            pixels, labels = with_more_arms(pixels, labels, schema, rng)
+        if rng.random() < mixture.grafted / 4:
+            pixels, labels = with_more_heads(pixels, labels, schema, rng)
+    if rng.random() < 0.8:
+        pixels, labels = bent(pixels, labels, schema, rng)
+    if rng.random() < 0.6:
+        pixels = recoloured(pixels, rng)
+    return Recipe(damage=Damage(), wear=True).paint((pixels, labels), schema, number, _AGED)[0]
+
+
+def _entry(name, labels, schema):
+    image, limbs = coco.encode(labels, schema)
+    return {"file_name": name, **image}, limbs
+
+
+def _write(dataset, mixture, out, number):
+    pixels, labels = painting(dataset, mixture, number)
+    write_atomically(out / image_file("train", f"{number}.jpg"), encode_image(pixels, quality=85))
+    return _entry(f"{number}.jpg", labels, _originals(dataset, mixture.side)[0])
+
+
+def build_starter_data(dataset: Path, out: Path, mixture: Mixture) -> None:
+    """Only COCO files are written. The val split of `dataset` stays the val split."""
+    schema, held = load_split(dataset, "val")
+    _originals(dataset, mixture.side)  # workers inherit them
+    numbers = range(mixture.real + mixture.synthetic)
+    splits = {"train": list(parallel_map(partial(_write, dataset, mixture, out), numbers, "Painting", chunk=16))}
+    splits["val"] = [_entry(sample.path.name, sample.annotation, schema) for sample in held]
+    for sample in held:
+        write_atomically(out / image_file("val", sample.path.name), sample.path.read_bytes())
+    for split in SPLITS:
+        write_atomically(out / coco_file(split), b"".join(coco.dump(splits.get(split, []), schema)))

@@ -39,7 +39,8 @@ def test_links_are_right_or_refused(number, looseness):
 
 
 def test_nearly_every_painting_links():
-    assert sum(linked(without_groups(painting(number)[1])) is not None for number in range(40)) >= 35
+    refused = [labels for _, labels in map(painting, range(40)) if linked(without_groups(labels)) is None]
+    assert len(refused) < 8 and sum(labels.kind(SCHEMA) != "multi-armed" for labels in refused) < 2
 
 
 def test_arms_may_share_one_shoulder_point():

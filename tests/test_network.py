@@ -8,6 +8,7 @@ from helpers import ARM, HEAD, SCHEMA, TORSO, assert_same_limbs, fan, limbs, pai
 from torch.nn import functional as F
 
 from mythpose.decoding import limbs_of
+from mythpose.network.folding import folded
 from mythpose.network.fusion import Fusion
 from mythpose.network.model import Architecture, MythPose
 from mythpose.predictor import padded
@@ -35,7 +36,7 @@ def test_the_baseline_has_the_size_of_yolo11n_pose():
 def test_fusing_changes_nothing():
     model = MythPose(Architecture(width=4), SCHEMA)
     model(PIXELS)
-    torch.testing.assert_close(model.eval()(PIXELS), model.fused()(PIXELS), atol=1e-4, rtol=1e-4)
+    torch.testing.assert_close(model.eval()(PIXELS), folded(model)(PIXELS), atol=1e-4, rtol=1e-4)
 
 
 def test_fusion_is_the_papers():

@@ -62,7 +62,7 @@ def test_synthetic_paintings_are_repeatable_and_pass_the_checks():
 
 def test_check_ranks_labels_by_disagreement(source, monkeypatch):
     class Oracle:
-        schema, imgsz = SCHEMA, 256
+        schema, least_side = SCHEMA, 256
         answers = iter(sorted(range(12), key=str))
 
         def __call__(self, *_):

@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 from helpers import edit, painting, thangka
 
-from mythpose.predictor import STARTER, Predictor
+from mythpose.engines import STARTER
+from mythpose.predictor import Predictor
 from mythpose.scoring.metrics import score
 
 STORED = Path(__file__).parent / "stored"

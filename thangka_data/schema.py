@@ -18,7 +18,7 @@ _DEFAULT_SIGMA = 0.1
 _MAX_BYTES = 1_000_000
 _KEYS = {
     "schema": {"version", "parts", "ignore", "passed_over", "person"},
-    "part": {"name", "role", "aliases", "usual", "kind", "joints", "bones", "bone_ratio", "clockwise"},
+    "part": {"name", "role", "aliases", "usual", "kind", "joints", "bones", "bone_ratio", "clockwise", "head"},
     "joint": {"name", "sigma", "flip", "shared", "aliases"},
 }
 
@@ -41,6 +41,7 @@ class Part:
     bones: tuple[tuple[int, int], ...]
     bone_ratio: float | None  # usual length of a bone over the one before it
     clockwise: tuple[int, ...]  # three slots that run clockwise on screen unless left and right are swapped
+    head: tuple[int, ...]  # in a whole person, the two slots whose distance is the head's length
     usual: int | None
     kind: str | None  # what a figure with more than `usual` of this part is called
 
@@ -126,6 +127,9 @@ class Schema:
         clockwise = tuple(map(self._slot, part.get("clockwise", ())))
         if len(clockwise) not in (0, 3):
             raise ValueError("clockwise takes three joints")
+        head = tuple(map(self._slot, part.get("head", ())))
+        if len(head) not in (0, 2):
+            raise ValueError("head takes two joints")
         return Part(
             name=str(part["name"]),
             role=role,
@@ -134,6 +138,7 @@ class Schema:
             bones=tuple((self._slot(a), self._slot(b)) for a, b in part.get("bones", ())) or chain,
             bone_ratio=float(part.get("bone_ratio", 0)) or None,
             clockwise=clockwise,
+            head=head,
             usual=int(part["usual"]) if "usual" in part or "kind" in part else None,
             kind=str(part["kind"]) if "kind" in part else None,
         )

@@ -5,7 +5,6 @@ from collections.abc import Callable
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
-from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 
 class Conv(nn.Sequential):
@@ -19,9 +18,6 @@ class Conv(nn.Sequential):
             nn.BatchNorm2d(outputs, eps=1e-3),
             *([] if linear else [nn.SiLU()]),
         )
-
-    def fuse(self) -> None:
-        self[0], self[1] = fuse_conv_bn_eval(self[0], self[1]), nn.Identity()  # type: ignore[type-var, arg-type]
 
 
 class Residual(nn.Sequential):

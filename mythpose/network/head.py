@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from mythpose.network.blocks import Conv
-from mythpose.outputs import EMBEDDING, PRESENT, STRIDES, XY
+from mythpose.outputs import EMBEDDING, MARKS, STRIDES, XY
 
 BINS = 16  # a box's edge is a distribution over this many strides (DFL)
 
@@ -34,7 +34,7 @@ def places_of(joints: Tensor, boxes_xyxy: Tensor) -> Tensor:
 def decode(raw: Raw) -> tuple[Tensor, Tensor, Tensor]:
     """Boxes, part probabilities, and joints with pixels and probabilities in place of their first four values."""
     boxes, joints = boxes_of(raw.edges, raw.anchors), raw.joints.float()
-    values = [places_of(joints, boxes), joints[..., PRESENT:EMBEDDING].sigmoid(), joints[..., EMBEDDING:]]
+    values = [places_of(joints, boxes), joints[..., MARKS].sigmoid(), joints[..., EMBEDDING:]]
     return boxes, raw.parts.float().sigmoid(), torch.cat(values, -1)
 
 

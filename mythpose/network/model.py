@@ -1,7 +1,6 @@
 """The whole network (Figure 1). With its three switches off it has the shape of YOLO11n-pose."""
 
 from dataclasses import dataclass
-from typing import Self
 
 import torch
 from torch import Tensor, nn
@@ -11,7 +10,7 @@ from mythpose.network.assb import Assb
 from mythpose.network.backbones import OwnBackbone, TimmBackbone
 from mythpose.network.blocks import Conv, PoolPyramid, attention_stage, c3k2
 from mythpose.network.fusion import Fusion
-from mythpose.network.head import Head, Raw
+from mythpose.network.head import Head, Raw, decode
 from mythpose.outputs import EMBEDDING, EMBEDDING_HALF
 from thangka_data.schema import Schema
 
@@ -55,9 +54,4 @@ class MythPose(nn.Module):
     def forward(self, pixels: Tensor) -> Raw:
         return self.head(self.features(pixels))
 
-    def fused(self) -> Self:
-        """Fold each batch norm into its convolution. After this it can only predict."""
-        for module in list(self.eval().modules()):
-            if isinstance(module, Conv):
-                module.fuse()
-        return self.requires_grad_(False).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    decode = staticmethod(decode)

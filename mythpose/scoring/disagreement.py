@@ -15,7 +15,7 @@ def rank_labels(paintings: list[Painting], settings: ReadSettings, predictor: Pr
     require_schema(settings.schema, predictor.schema, "the model")
     rows: list[dict[str, Any]] = []
     for painting in progress(paintings, "Predicting", len(paintings)):
-        found = predictor(read_reduced(painting.image(settings.encoding), predictor.imgsz), DEFAULT_CONF)
+        found = predictor(read_reduced(painting.image(settings.encoding), predictor.least_side), DEFAULT_CONF)
         score = score_image(painting.annotation(settings.schema), found, settings.schema)
         rows.append(
             {

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from mythpose.predictor import Predictor
+from mythpose.refiner import Refiner
 from mythpose.scoring.metrics import score_image, summarise
 from mythpose.scoring.pictures import draw_scores
 from thangka_data.annotation import Annotation
@@ -17,11 +18,16 @@ from thangka_data.parallel import progress
 from thangka_data.schema import Schema
 
 LEAST_CONF = 0.005  # average precision needs the unsure predictions too
+_OF_BOXES = ("box_map50", "box_map75", "box_map", "precision", "recall", "right_counts")
 
 
-def predict_samples(predictor: Predictor, samples: list[Sample]) -> list[Annotation]:
-    shown = progress(samples, "Predicting", len(samples))
-    return [predictor(sample.read_or_stop(predictor.imgsz), LEAST_CONF) for sample in shown]
+def predict_samples(model: Predictor | Refiner, samples: list[Sample], conf: float = LEAST_CONF) -> list[Annotation]:
+    """HRNet-MSFA by itself is shown the true boxes."""
+    predictions = []
+    for sample in progress(samples, "Predicting", len(samples)):
+        image = sample.read_or_stop(model.least_side)
+        predictions.append(model.within(image, sample.annotation) if isinstance(model, Refiner) else model(image, conf))
+    return predictions
 
 
 def read_predictions(folder: Path, samples: list[Sample], schema: Schema) -> list[Annotation]:
@@ -49,7 +55,7 @@ def read_predictions(folder: Path, samples: list[Sample], schema: Schema) -> lis
 
 
 def evaluate(
-    dataset: Path, split: str, source: Predictor | Path, conf: float, out: Path | None = None
+    dataset: Path, split: str, source: Predictor | Refiner | Path, conf: float, out: Path | None = None
 ) -> dict[str, Any]:
     """`source` is a model or a folder of predictions. Pictures go into `out`."""
     schema, samples = load_split(dataset, split)
@@ -62,12 +68,22 @@ def evaluate(
         predictions = predict_samples(source, samples)
     images = [score_image(sample.annotation, found, schema, conf) for sample, found in zip(samples, predictions)]
     scores = {"split": split} | summarise(images, schema)
+    if isinstance(source, Refiner):
+        scores = _without_boxes(scores)
     if out:
         sure = [
             found if found.scores is None else found.select(np.asarray(found.scores >= conf)) for found in predictions
         ]
         draw_scores(out, samples, sure, images, scores, schema)
     return scores
+
+
+def _without_boxes(scores: dict[str, Any]) -> dict[str, Any]:
+    """A model that was given the boxes earns no credit for them."""
+    return {
+        name: None if name in _OF_BOXES else _without_boxes(value) if isinstance(value, dict) else value
+        for name, value in scores.items()
+    }
 
 
 def tabulate(scores: dict[str, Any]) -> str:
@@ -80,4 +96,4 @@ def tabulate(scores: dict[str, Any]) -> str:
         return "\n".join(f"{line[0]:<14}" + "".join(f"{cell:>13}" for cell in line[1:]) for line in cells)
 
     tables = [table(scores["split"], {"all": scores} | scores["by_kind"]), table("part", scores["by_part"])]
-    return "\n\n".join([*tables, table("joint", scores["by_joint"] | scores["by_visibility"])])
+    return "\n\n".join([*tables, table("joint", scores["by_joint"] | scores["by_visibility"] | scores["by_group"])])

@@ -1,4 +1,4 @@
-"""Every score, from 0 to 100, or None where there is nothing to score."""
+"""Every score, from 0 to 100 (MPJPE is in pixels), or None where there is nothing to score."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from mythpose.predictor import DEFAULT_CONF
+from mythpose.scoring.joints import Joints, groups_of, joint_scores, measure_joints
 from mythpose.scoring.precision import THRESHOLDS, Outcome, by_box, by_joints, closeness, curves, excused, judge, match
 from thangka_data.annotation import ABSENT, HIDDEN, VISIBLE, Annotation
 from thangka_data.schema import Schema
@@ -26,6 +27,7 @@ class ImageScore:
     marks: np.ndarray  # (G, K) true visibility
     near: np.ndarray  # (G, K) within PCK's reach
     closeness: np.ndarray  # (G, K) terms of OKS; zero where the limb or the joint was missed
+    joints: Joints
     right_counts: list[bool]  # for each figure
 
     def limb_oks(self) -> np.ndarray:
@@ -58,6 +60,7 @@ def score_image(truth: Annotation, found: Annotation, schema: Schema, conf: floa
         marks=truth.keypoints[..., 2],
         near=given & (np.linalg.norm(gaps, axis=2) <= reach),
         closeness=given * closeness(gaps, truth.boxes_xyxy, schema),
+        joints=measure_joints(truth, paired, found.keypoints[counted & (taken < 0)], schema),
         right_counts=_right_counts(truth, found.select(counted), taken[counted], schema),
     )
 
@@ -95,6 +98,7 @@ def _summary(images: Sequence[ImageScore]) -> dict[str, Any]:
         "recall": 100 * matched / limbs if limbs else None,
         "pck": _percent(np.concatenate([image.near[image.marks > ABSENT] for image in images])),
         "oks": _percent(np.concatenate([image.limb_oks() for image in images])),
+        **joint_scores(Joints.joined([image.joints for image in images])),
         "right_counts": _percent([right for image in images for right in image.right_counts]),
     }
 
@@ -102,8 +106,13 @@ def _summary(images: Sequence[ImageScore]) -> dict[str, Any]:
 def summarise(images: Sequence[ImageScore], schema: Schema) -> dict[str, Any]:
     marks, near, close = (np.concatenate(arrays) for arrays in zip(*((i.marks, i.near, i.closeness) for i in images)))
 
+    measured = Joints.joined([image.joints for image in images])
+
     def joints(chosen: np.ndarray) -> dict[str, Any]:
-        return {"joints": int(chosen.sum()), "pck": _percent(near[chosen]), "oks": _percent(close[chosen])}
+        """`chosen` is (K,) slots, or (G, K) joints."""
+        placed = chosen & (marks > ABSENT)
+        scores = {"joints": int(placed.sum()), "pck": _percent(near[placed]), "oks": _percent(close[placed])}
+        return scores | joint_scores(measured, chosen)
 
     box, pose = curves([image.box for image in images]), curves([image.pose for image in images])
     kinds = {kind: [image for image in images if image.kind == kind] for kind in schema.kinds}
@@ -116,8 +125,9 @@ def summarise(images: Sequence[ImageScore], schema: Schema) -> dict[str, Any]:
             }
             for part in box
         },
-        "by_joint": {name: joints((marks > ABSENT) & (slots == slot)) for slot, name in enumerate(schema.joint_names)},
+        "by_joint": {name: joints(slots == slot) for slot, name in enumerate(schema.joint_names)},
         "by_visibility": {"visible": joints(marks == VISIBLE), "hidden": joints(marks == HIDDEN)},
+        "by_group": {name: joints(chosen) for name, chosen in groups_of(measured, schema).items()},
         "by_kind": {kind: _summary(members) for kind, members in kinds.items() if members},
     }
 

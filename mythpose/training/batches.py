@@ -1,5 +1,6 @@
 """Augmented batches. Each depends only on the seed and the step, so a run can be resumed or shared among workers."""
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -51,58 +52,70 @@ def collate(annotations: list[Annotation], schema: Schema) -> Targets:
     )
 
 
-def canvas_for(samples: list[Sample], imgsz: int) -> tuple[int, int]:
-    """Paintings are tall: a canvas of their usual shape wastes no work on padding."""
-    sizes = np.array([sample.annotation.size_wh for sample in samples], float)
-    shape = np.median(sizes / sizes.max(1, keepdims=True), 0)
-    width, height = (padded_side(imgsz * share - 8) for share in (shape / shape.max()).clip(0.5))
-    return width, height
-
-
 class Batches(torch.utils.data.Dataset):
     def __init__(
         self, samples: list[Sample], schema: Schema, recipe: Recipe, imgsz: int, size: int, seed: int, workers: int
     ) -> None:
         self.samples, self.schema, self.recipe, self.size, self.seed = samples, schema, recipe, size, seed
-        self.canvas_wh, self.side = canvas_for(samples, imgsz), _HEADROOM * imgsz
+        self.imgsz, self._room = imgsz, _CACHE_BYTES // max(1, workers)
         self._cache: dict[int, Picture] = {}
-        self._room = _CACHE_BYTES // max(1, workers)
+        self._order = -1, np.zeros(0, int)
+
+    @cached_property
+    def canvas_wh(self) -> tuple[int, int]:
+        """Paintings are tall: a canvas of their usual shape wastes no work on padding."""
+        sizes = np.array([sample.annotation.size_wh for sample in self.samples], float)
+        shape = np.median(sizes / sizes.max(1, keepdims=True), 0)
+        width, height = (padded_side(self.imgsz * share - 8) for share in (shape / shape.max()).clip(0.5))
+        return width, height
+
+    @cached_property
+    def images_a_batch(self) -> int:
+        return self.size
 
     def __getitem__(self, key: tuple[int, float]) -> tuple[Tensor, Targets] | ThangkaError:
         """`key` is the batch's number and the share of the full size to make it at.
 
         An error is returned, because one raised in a worker would arrive wrapped in a traceback.
         """
-        number, scale = key
-        width, height = (padded_side(max(64, scale * side - 16)) for side in self.canvas_wh)
         try:
-            pictures = [self._picture(number * self.size + slot, (width, height)) for slot in range(self.size)]
+            pixels, annotations = zip(*self._pictures(*key))
         except ThangkaError as cause:
             return cause
-        pixels, annotations = zip(*pictures)
         return torch.from_numpy(np.stack(pixels)), collate(list(annotations), self.schema)
 
+    def _pictures(self, number: int, scale: float) -> list[Picture]:
+        width, height = (padded_side(max(64, scale * side - 16)) for side in self.canvas_wh)
+        return [self._picture(number * self.size + slot, (width, height)) for slot in range(self.size)]
+
     def _picture(self, position: int, canvas_wh: tuple[int, int]) -> Picture:
-        epoch, place = divmod(position, len(self.samples))
-        index = int(np.random.default_rng([self.seed, 0, epoch]).permutation(len(self.samples))[place])
-        rng = np.random.default_rng([self.seed, 1, position])
-        choice = Classic((Placement(index, (0, 0, 1, 1), 1, (0.5, 0.5)),))
+        index, rng = self._index(position), np.random.default_rng([self.seed, 1, position])
+        choice = Classic((Placement(index),))
         if self.recipe.classic:
             choice = choose_classic(index, len(self.samples), ONLINE, rng)
+        return apply_classic(choice, lambda placement: self._painted(placement.source, rng), canvas_wh, self.schema)
 
-        def load(placement: Placement) -> Picture:
-            picture = self._decoded(placement.source)
-            if self.samples[placement.source].augmentation:  # it has been robed and damaged already
-                return picture
-            return self.recipe.paint(picture, self.schema, int(rng.integers(2**31)), _PAINTED_SHARE)[0]
+    def _index(self, position: int) -> int:
+        epoch, place = divmod(position, len(self.samples))
+        if self._order[0] != epoch:
+            self._order = epoch, np.random.default_rng([self.seed, 0, epoch]).permutation(len(self.samples))
+        return int(self._order[1][place])
 
-        return apply_classic(choice, load, canvas_wh, self.schema)
+    def _painted(self, index: int, rng: np.random.Generator) -> Picture:
+        picture = self._decoded(index)
+        if self.samples[index].augmentation:  # it has been robed and damaged already
+            return picture
+        return self.recipe.paint(picture, self.schema, int(rng.integers(2**31)), _PAINTED_SHARE)[0]
+
+    def _side_for(self, _annotation: Annotation) -> float:
+        return _HEADROOM * self.imgsz
 
     def _decoded(self, index: int) -> Picture:
         if index in self._cache:
             return self._cache[index]
         sample = self.samples[index]
-        pixels = sample.read_or_stop(self.side).fitted(min(self.side, max(sample.annotation.size_wh)))
+        side = min(self._side_for(sample.annotation), max(sample.annotation.size_wh))
+        pixels = sample.read_or_stop(side).fitted(side)
         picture = np.ascontiguousarray(pixels), sample.annotation.resized(size_of(pixels))
         if self._room > 0:
             self._cache[index] = picture

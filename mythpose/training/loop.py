@@ -10,8 +10,8 @@ import cv2
 import torch
 
 from mythpose.training.batches import Batches, Targets
+from mythpose.training.crops import Crops
 from mythpose.training.learner import Learner
-from mythpose.training.losses import WEIGHTS
 from mythpose.training.record import Record, spoken_scores
 from mythpose.training.team import Team
 from thangka_data.augment.recipe import Recipe
@@ -39,10 +39,10 @@ class Loop:
     ) -> None:
         self.learner, self.record, self.team, self.say, self.settings = learner, record, team, say, record.settings
         settings, latest = self.settings, record.history[-1] if record.history else {"step": 0, "seconds": 0.0}
-        self.workers = 0 if team.device.type == "cpu" else min(12, core_count() // team.size)
-        schema = learner.model.schema
-        self.batches = Batches(samples, schema, recipe, settings.imgsz, settings.batch, settings.seed, self.workers)
-        self.steps_an_epoch = len(samples) / (settings.batch * team.size)
+        self.workers = 0 if team.device.type == "cpu" else min(16, max(1, core_count() // team.size - 1))
+        schema, kind = learner.model.schema, Crops if settings.on_crops else Batches
+        self.batches = kind(samples, schema, recipe, settings.imgsz, settings.batch, settings.seed, self.workers)
+        self.steps_an_epoch = len(samples) / (self.batches.images_a_batch * team.size)
         steps = math.ceil(settings.epochs * self.steps_an_epoch) if settings.epochs else None
         self.step, self.budget = int(latest["step"]), Budget(steps, settings.minutes, latest["seconds"])
         self.share = team.highest(self.budget.share_used(self.step))[0]
@@ -96,7 +96,8 @@ class Loop:
         length += [spoken_duration(60 * settings.minutes)] if settings.minutes else []
         self.say(
             f"Training on {self.team.device}{f' and {others} more' * bool(others)}: "
-            f"{counted(len(self.batches.samples), 'image')} at {'×'.join(map(str, self.batches.canvas_wh))} px, "
+            f"{counted(len(self.batches.samples), 'image')}{', limb by limb,' * settings.on_crops} at "
+            f"{'×'.join(map(str, self.batches.canvas_wh))} px, "
             f"batch {settings.batch}, {' or '.join(length)}. Ctrl-C saves and stops."
         )
 
@@ -121,7 +122,8 @@ class Loop:
             self._validated = self.share, self.step
         if self.team.rank == 0:
             row = {"step": self.step, "epoch": self.step / self.steps_an_epoch, "seconds": seconds}
-            self.record.add(self.learner, row | {f"{name}_loss": loss for name, loss in zip(WEIGHTS, losses)}, validate)
+            row |= {f"{name}_loss": loss for name, loss in zip(self.learner.loss.names, losses)}
+            self.record.add(self.learner, row, validate)
             scores = spoken_scores(self.record.history[-1])
             self.say(f"{self.share:4.0%}  {spoken_duration(seconds)}: loss {sum(losses):.2f}{scores}")
 

@@ -7,26 +7,28 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from mythpose.network.head import BINS, Raw, boxes_of, places_of
-from mythpose.outputs import COVERED, EMBEDDING, PRESENT, XY
+from mythpose.outputs import EMBEDDING, MARKS, XY
 from mythpose.training.assignment import Assignment, assign, holds, overlaps
 from mythpose.training.batches import Targets
 from mythpose.training.kal import association_loss
+from mythpose.training.structure import StructuralLoss, masked_mean
 from thangka_data.annotation import ABSENT, HIDDEN
 from thangka_data.schema import Schema
 
-WEIGHTS = {"box": 2.0, "class": 1.0, "joints": 1.0, "association": 1.5}
+_WEIGHTS = {"box": 2.0, "class": 1.0, "joints": 1.0, "association": 1.5, "structure": 1.0}
 _OVERLAP_SCALE, _EDGE_SCALE, _PLACE_SCALE, _MARK_SCALE, _ASSOCIATION_SCALE = 2.0, 0.5, 6.0, 0.5, 0.2
 
 
 class Loss(nn.Module):
-    def __init__(self, schema: Schema) -> None:
+    def __init__(self, schema: Schema, structure: StructuralLoss | None = None) -> None:
         super().__init__()
+        self.structure, self.names = structure, [name for name in _WEIGHTS if structure or name != "structure"]
         self.sigmas = nn.Buffer(torch.tensor(schema.sigmas, dtype=torch.float32))
         self.slots_of_part = nn.Buffer(torch.tensor(schema.slots_of_part))
-        self.weights = nn.Buffer(torch.tensor(list(WEIGHTS.values())))
+        self.weights = nn.Buffer(torch.tensor([_WEIGHTS[name] for name in self.names]))
 
     def forward(self, raw: Raw, targets: Targets) -> Tensor:
-        """The four weighted terms."""
+        """The weighted terms."""
         given = assign(boxes_of(raw.edges.detach(), raw.anchors), raw.parts, raw.anchors, targets)
         of_anchor, of_limb = (given.image, given.anchor), (given.image, given.limb)
         total = given.quality.sum().clamp(1)
@@ -41,6 +43,9 @@ class Loss(nn.Module):
             (joint * given.quality).sum() / total,
             _ASSOCIATION_SCALE * _association(joints, true_joints, targets, given),
         ]
+        if self.structure:
+            bones = self.structure(places_of(joints, boxes.detach()), true_joints, true_boxes)
+            terms.append((bones * given.quality).sum() / total)
         return torch.stack(terms) * self.weights
 
     def _joint_loss(self, joints: Tensor, boxes: Tensor, true_boxes: Tensor, truth: Tensor, known: Tensor) -> Tensor:
@@ -49,15 +54,15 @@ class Loss(nn.Module):
         errors = (places_of(joints, boxes) - truth[..., XY]).square().sum(2) / (8 * self.sigmas**2 * areas)
         # 1 - OKS has no slope far off, and little when near. The distance itself supplies both.
         misses = (1 - torch.exp(-errors) + (errors + 1e-4).sqrt()) / 2
-        present = F.binary_cross_entropy_with_logits(joints[..., PRESENT], placed.float(), reduction="none")
-        covered = F.binary_cross_entropy_with_logits(
-            joints[..., COVERED], (truth[..., 2] == HIDDEN).float(), reduction="none"
-        )
-        return _PLACE_SCALE * _mean(misses, placed) + _MARK_SCALE * (_mean(present, known) + _mean(covered, placed))
+        return _PLACE_SCALE * masked_mean(misses, placed) + _MARK_SCALE * marks_loss(joints[..., MARKS], truth, known)
 
 
-def _mean(values: Tensor, mask: Tensor) -> Tensor:
-    return (values * mask).sum(1) / mask.sum(1).clamp(1)
+def marks_loss(marks: Tensor, truth: Tensor, known: Tensor) -> Tensor:
+    """(N,), from (N, K, 2) logits: whether each joint is present, and whether it is covered."""
+    placed = truth[..., 2] > ABSENT
+    wanted = torch.stack([placed, truth[..., 2] == HIDDEN], 2).float()
+    present, covered = F.binary_cross_entropy_with_logits(marks, wanted, reduction="none").unbind(2)
+    return masked_mean(present, known) + masked_mean(covered, placed)
 
 
 def _class_loss(raw: Raw, targets: Targets, given: Assignment) -> Tensor:

@@ -1,16 +1,18 @@
 """How weights are updated."""
 
 import math
+import warnings
 from collections import defaultdict
+from functools import partial
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
-from mythpose.network.model import MythPose
+from mythpose.network.families import Network
 from mythpose.training.settings import TrainSettings
 
-_RATE, _PAPER_RATE = 6e-3, 1e-3
+_RATE, _ADAM_RATE = 6e-3, 1e-3
 _PRETRAINED_SHARE, _FINE_TUNING_SHARE = 0.1, 0.2  # of the rate: for a timm backbone, and for a whole checkpoint
 _DECAY = 0.05
 _WARM_UP, _COOL_DOWN = 0.03, 0.6  # shares of the run
@@ -38,8 +40,9 @@ class Muon(torch.optim.Optimizer):
             momentum = state.setdefault("momentum", torch.zeros_like(gradients)).lerp_(gradients, 1 - _MOMENTUM)
             updates = _orthogonal(gradients.lerp_(momentum, _MOMENTUM).to(self.dtype))
             size = 0.2 * math.sqrt(max(shape[0], shape[1:].numel()))
-            for weight, update in zip(weights, updates):
-                _matrix(weight).mul_(1 - group["lr"] * _DECAY).sub_(update, alpha=group["lr"] * size)
+            matrices = list(map(_matrix, weights))
+            torch._foreach_mul_(matrices, 1 - group["lr"] * _DECAY)
+            torch._foreach_sub_(matrices, (updates.float().contiguous() * (group["lr"] * size)).unbind())
 
 
 def _matrix(weight: Tensor) -> Tensor:
@@ -58,28 +61,31 @@ def _orthogonal(matrices: Tensor) -> Tensor:
     return x.mT if tall else x
 
 
-def make_optimisers(model: MythPose, settings: TrainSettings, mixed: bool) -> list[torch.optim.Optimizer]:
-    if settings.preset == "paper":
-        optimisers: list[torch.optim.Optimizer] = [torch.optim.Adam(model.parameters(), _PAPER_RATE, fused=True)]
+def make_optimisers(model: Network, settings: TrainSettings, mixed: bool) -> list[torch.optim.Optimizer]:
+    device = next(model.parameters()).device
+    adam = partial(torch.optim.Adam, fused=True, capturable=device.type == "cuda")
+    if settings.optimiser == "adam":
+        optimisers: list[torch.optim.Optimizer] = [adam(model.parameters(), _ADAM_RATE)]
     else:
+        normed = {conv.weight for conv in model.modules() if isinstance(conv, nn.Conv2d) and conv.bias is None}
         hidden, pretrained, rest = list[Tensor](), list[Tensor](), list[Tensor]()
         for name, weight in model.named_parameters():
-            is_matrix = weight.ndim == 4 and weight.shape[1] > 3 and name.endswith(".0.weight")  # before a batch norm
-            (pretrained if ".pretrained." in name else hidden if is_matrix else rest).append(weight)
+            brought = model.architecture.backbone and (".pretrained." in name or name.startswith("trunk."))
+            (pretrained if brought else hidden if weight in normed and weight.shape[1] > 3 else rest).append(weight)
         groups: list[dict[str, Any]] = [{"params": rest}, {"params": pretrained, "lr": _RATE * _PRETRAINED_SHARE}]
-        optimisers = [
-            Muon(hidden, _RATE, torch.bfloat16 if mixed else torch.float32),
-            torch.optim.Adam(groups, _RATE, (0.9, 0.99), fused=True),
-        ]
+        optimisers = [Muon(hidden, _RATE, torch.bfloat16 if mixed else torch.float32), adam(groups, _RATE, (0.9, 0.99))]
     for optimiser in optimisers:
         for group in optimiser.param_groups:
             group["full_rate"] = group["lr"] * (_FINE_TUNING_SHARE if settings.fine_tuning else 1)
+            group["lr"] = torch.zeros((), device=device)  # a replayed step would not see a new number
+    warnings.filterwarnings("ignore", "This instance was constructed with capturable=True")  # the first steps are not
     return optimisers
 
 
-def set_rates(optimisers: list[torch.optim.Optimizer], share_used: float) -> None:
-    """Up, level, then down in a straight line."""
-    factor = max(0.02, min(share_used / _WARM_UP, 1, (1 - share_used) / _COOL_DOWN))
+def set_rates(optimisers: list[torch.optim.Optimizer], share_used: float, cosine: bool) -> None:
+    """Up, then down: along a cosine, or level and then in a straight line."""
+    falling = (1 + math.cos(math.pi * share_used)) / 2 if cosine else min(1, (1 - share_used) / _COOL_DOWN)
+    factor = max(0.02, min(share_used / _WARM_UP, falling))
     for optimiser in optimisers:
         for group in optimiser.param_groups:
-            group["lr"] = factor * group["full_rate"]
+            group["lr"].fill_(factor * group["full_rate"])

@@ -7,7 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from mythpose.checkpoints import save_checkpoint
-from mythpose.predictor import BEST, DEFAULT_CONF, LAST, Predictor
+from mythpose.engines import BEST, LAST
+from mythpose.predictor import DEFAULT_CONF, Predictor
+from mythpose.refiner import Refiner
 from mythpose.scoring.evaluate import predict_samples
 from mythpose.scoring.metrics import score
 from mythpose.torch_engine import TorchEngine
@@ -18,6 +20,7 @@ from thangka_data.drawing import contact_sheet, draw_skeletons, save_curves, sav
 from thangka_data.files import write_atomically
 
 _HEADLINE = ("box_map50", "box_map", "pose_map50", "pose_map", "pck", "oks")
+_HEADLINE_ON_CROPS = ("pose_map", "pck", "oks", "pckh")
 
 
 @dataclass
@@ -28,16 +31,18 @@ class Record:
     validation: list[Sample]
     history: list[dict[str, float]] = field(default_factory=list)
 
-    def predictor(self, learner: Learner) -> Predictor:
+    def predictor(self, learner: Learner) -> Predictor | Refiner:
         engine = TorchEngine(copy.deepcopy(learner.averaged), learner.device)
-        return Predictor(engine, learner.model.schema, self.settings.imgsz)
+        return (Refiner if self.settings.on_crops else Predictor)(engine, learner.model.schema, self.settings.imgsz)
 
     def add(self, learner: Learner, row: dict[str, float], validate: bool) -> None:
         """Without validation images, the latest weights count as the best."""
         if validate and self.validation:
             predictions = predict_samples(self.predictor(learner), self.validation)
             scores = score([sample.annotation for sample in self.validation], predictions, learner.model.schema)
-            row = row | {name: scores[name] or 0.0 for name in _HEADLINE}
+            row = row | {
+                name: scores[name] or 0.0 for name in (_HEADLINE_ON_CROPS if self.settings.on_crops else _HEADLINE)
+            }
         self.history.append(row)
         training: dict[str, Any] = {"settings": asdict(self.settings), "effects": self.effects, "history": self.history}
         if self.best() is row:
@@ -51,17 +56,18 @@ class Record:
         return max(reversed(self.history), key=lambda row: row.get("box_map", -1) + row.get("pose_map", -1))
 
     def validations_since_best(self) -> int:
-        return sum("box_map" in row and row["step"] > self.best()["step"] for row in self.history)
+        return sum("pose_map" in row and row["step"] > self.best()["step"] for row in self.history)
 
     def draw(self, learner: Learner, fallback: list[Sample]) -> None:
         rows = [{name: value for name, value in row.items() if name not in ("step", "seconds")} for row in self.history]
         save_curves(self.folder / "curves.png", rows, "epoch")
-        predictor = self.predictor(learner)
-        images = [sample.read(480) for sample in (self.validation or fallback)[:8]]
-        pictures = [draw_skeletons(image.pixels, predictor(image, DEFAULT_CONF), predictor.schema) for image in images]
+        model, shown = self.predictor(learner), (self.validation or fallback)[:8]
+        pairs = zip(shown, predict_samples(model, shown, DEFAULT_CONF))
+        pictures = [draw_skeletons(sample.read_or_stop(480).pixels, found, model.schema) for sample, found in pairs]
         save_picture(self.folder / "predictions.jpg", contact_sheet(pictures, 4))
 
 
 def spoken_scores(row: dict[str, float]) -> str:
-    text = "; val box mAP@0.5 {box_map50:.1f}, pose mAP@0.5 {pose_map50:.1f}, PCK {pck:.1f}, OKS {oks:.1f}"
-    return text.format(**row) if "box_map" in row else ""
+    names = {"box_map50": "box mAP@0.5", "pose_map50": "pose mAP@0.5", "pckh": "PCKh", "pck": "PCK", "oks": "OKS"}
+    scores = ", ".join(f"{name} {row[key]:.1f}" for key, name in names.items() if key in row)
+    return scores and f"; val {scores}"

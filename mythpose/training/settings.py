@@ -3,14 +3,18 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
+from mythpose.network.families import Design, design_from
+from mythpose.network.hrnet import HrnetArchitecture
 from mythpose.network.model import Architecture
+from mythpose.outputs import padded_side
 
 _FIRST_SCALE, _GROWING = 0.55, 0.8  # images reach their full size at this share of the run
+_SIZES = 4  # each new size costs a GPU a second or two
 
 
 @dataclass(frozen=True)
 class TrainSettings:
-    architecture: Architecture = Architecture()  # noqa: RUF009
+    architecture: Design = Architecture()  # noqa: RUF009
     preset: str = "default"
     imgsz: int = 0  # 0: as suits the device
     batch: int = 0  # for each process
@@ -20,11 +24,17 @@ class TrainSettings:
     classic: bool = True
     seed: int = 0
     fine_tuning: bool = False  # the run starts from a checkpoint
+    structure: tuple[str, ...] = ()  # the terms of the structural loss
+    optimiser: str = ""  # adam or muon; by default, as suits the model and the preset
+
+    @property
+    def on_crops(self) -> bool:
+        return isinstance(self.architecture, HrnetArchitecture)
 
     def scale_at(self, share_used: float) -> float:
         """Early steps learn as well from smaller images, and cost less. This is the share of the full size."""
-        first = 1.0 if self.preset == "paper" or self.fine_tuning else _FIRST_SCALE
-        return min(1.0, first + (1 - first) * share_used / _GROWING)
+        first = 1.0 if self.preset == "paper" or self.fine_tuning or self.on_crops else _FIRST_SCALE
+        return min(1.0, first + (1 - first) * round(_SIZES * share_used / _GROWING) / _SIZES)
 
     def mean_cost(self, share_used: float) -> float:
         """Of the steps still to come, in steps as they are now."""
@@ -33,7 +43,7 @@ class TrainSettings:
 
     @classmethod
     def restored(cls, stored: dict[str, Any]) -> "TrainSettings":
-        return replace(cls(**stored), architecture=Architecture(**stored["architecture"]))
+        return replace(cls(**stored), architecture=design_from(stored["architecture"]))
 
 
 @dataclass(frozen=True)
@@ -47,16 +57,23 @@ class _Defaults:
 _ON_CPU = _Defaults(320, 8, 32_000, (5, 600))
 _ON_GPU = _Defaults(640, 16, 300_000, (30, 1500))
 _PAPER = _Defaults(640, 32, 0, (300, 300))
+_CROPS_ON_CPU = _Defaults(128, 32, 8_000, (2, 300))
+_CROPS_ON_GPU = _Defaults(128, 64, 100_000, (20, 1500))
+_CROPS_PAPER = _Defaults(256, 32, 0, (100, 100))
 
 
 def resolved(settings: TrainSettings, device_type: str, images: int) -> TrainSettings:
     """The length is counted in steps unless `minutes` is given, so that a seed gives the same run again."""
-    defaults = _PAPER if settings.preset == "paper" else _ON_CPU if device_type == "cpu" else _ON_GPU
+    paper, crops = settings.preset == "paper", settings.on_crops
+    choices = (_CROPS_PAPER, _CROPS_ON_CPU, _CROPS_ON_GPU) if crops else (_PAPER, _ON_CPU, _ON_GPU)
+    defaults = choices[0 if paper else 1 if device_type == "cpu" else 2]
+    imgsz = settings.imgsz or defaults.imgsz
     seen = defaults.images_seen // (4 if settings.fine_tuning else 1)
     epochs = min(max(seen // images, defaults.epochs[0]), defaults.epochs[1])
     return replace(
         settings,
-        imgsz=settings.imgsz or defaults.imgsz,
+        imgsz=padded_side(imgsz) if crops else imgsz,
+        optimiser=settings.optimiser or ("adam" if paper or crops else "muon"),
         batch=settings.batch or defaults.batch,
         epochs=settings.epochs or (None if settings.minutes else epochs),
     )

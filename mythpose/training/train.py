@@ -7,8 +7,8 @@ from typing import Any
 import torch
 
 from mythpose.checkpoints import load_checkpoint
-from mythpose.network.model import MythPose
-from mythpose.predictor import BEST, DEFAULT_RUN, LAST, STARTER
+from mythpose.engines import BEST, DEFAULT_RUN, LAST, REFINER_RUN, STARTER, STARTER_REFINER
+from mythpose.network.families import Network, build
 from mythpose.training.learner import Learner
 from mythpose.training.loop import Loop, Say
 from mythpose.training.record import Record, spoken_scores
@@ -38,17 +38,19 @@ def train(
         raise ThangkaError(f"{dataset} has no training images; move some to train in splits.csv, and convert again")
     samples += load_split(dataset, AUGMENTED)[1]
     recipe, findings = recipe.prepared()
-    folder = run_folder(out, DEFAULT_RUN, LAST, resume)
+    folder = run_folder(out, REFINER_RUN if settings.on_crops else DEFAULT_RUN, LAST, resume)
     with joined(device) as team:
         say = say if team.rank == 0 else lambda _: None
-        if init == STARTER and not resume:
-            init = STARTER if schema.same_layout(default_schema()) else None
+        if init in (STARTER, STARTER_REFINER) and not resume:
+            init = init if schema.same_layout(default_schema()) else None
             say("Starting from the starter weights." if init else "Starting afresh: the starter has another schema.")
         model, settings, stored = _start(folder / LAST if resume else init, settings, schema, resume)
+        if settings.on_crops and not (samples := [sample for sample in samples if len(sample.annotation)]):
+            raise ThangkaError(f"{dataset} has no limbs to crop in its training images; label some")
         settings = resolved(settings, device.type, len(samples))
         recipe = replace(recipe, classic=settings.classic)
         record = Record(folder, settings, recipe.names(), load_split(dataset, "val")[1])
-        learner = Learner(model, settings, team.device)
+        learner = Learner(model, settings, team.device, [sample.annotation for sample in samples])
         if resume:
             if stored["training"]["effects"] != record.effects:
                 flags = " ".join(f"--{name}" for name in stored["training"]["effects"] if name != "classic")
@@ -69,13 +71,16 @@ def train(
 
 def _start(
     source: Path | None, settings: TrainSettings, schema: Schema, resume: bool
-) -> tuple[MythPose, TrainSettings, dict[str, Any]]:
+) -> tuple[Network, TrainSettings, dict[str, Any]]:
     torch.manual_seed(settings.seed)
     if source is None:
-        return MythPose(settings.architecture, schema, pretrained=True), settings, {}
+        return build(settings.architecture, schema, pretrained=True), settings, {}
     model, stored = load_checkpoint(source)
     require_schema(schema, model.schema, source)
     if not resume:
+        if type(model.architecture) is not type(settings.architecture):
+            advice = "leave out" if settings.on_crops else "add"
+            raise ThangkaError(f"{source} is another kind of model; {advice} --model hrnet-msfa")
         return model, replace(settings, architecture=model.architecture, fine_tuning=True), stored
     earlier = TrainSettings.restored(stored["training"]["settings"])
     if settings.epochs or settings.minutes:

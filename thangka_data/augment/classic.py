@@ -46,9 +46,9 @@ class ClassicSettings:
 @dataclass(frozen=True)
 class Placement:
     source: int
-    window: tuple[float, float, float, float]  # in shares of the canvas
-    zoom: float  # at 1 the picture just fits the canvas
-    focus: tuple[float, float]  # the point, in shares of the picture, that lands in the middle of the window
+    window: tuple[float, float, float, float] = _WHOLE  # in shares of the canvas
+    zoom: float = 1.0  # at 1 the picture just fits the canvas
+    focus: tuple[float, float] = (0.5, 0.5)  # the point, in shares of the picture, that lands in the window's middle
     stretch: float = 1.0
     degrees: float = 0.0
     flip: bool = False
@@ -140,16 +140,25 @@ def _place(
 ) -> Annotation:
     x1, y1, x2, y2 = window = _pixel_window(placement, size_of(canvas))
     matrix = placing(placement, labels.size_wh, size_of(canvas))
-    linear, size = matrix[:, :2], size_of(pixels)
-    while np.abs(linear).max() < 0.5 and min(pixels.shape[:2]) > 1:  # a warp alone would skip pixels
-        pixels = resize(pixels, (pixels.shape[1] // 2, pixels.shape[0] // 2))
-        linear = matrix[:, :2] * np.divide(size, size_of(pixels))
     if x2 > x1 and y2 > y1:
-        # OpenCV counts from the centre of the first pixel, and we from its corner.
-        shift = matrix[:, 2] + linear.sum(1) / 2 - 0.5 - (x1, y1)
-        warp = np.column_stack([linear, shift])
-        cv2.warpAffine(pixels, warp, (x2 - x1, y2 - y1), canvas[y1:y2, x1:x2], borderValue=(GREY,) * 3)
+        warp(pixels, matrix - [[0, 0, x1], [0, 0, y1]], canvas[y1:y2, x1:x2])
     return transformed(labels, matrix, size_of(canvas), schema).clipped(window, _LEAST_SHARE)
+
+
+def warp(pixels: np.ndarray, matrix: np.ndarray, canvas: np.ndarray) -> None:
+    """Fill the canvas with the picture, moved by the 2×3 `matrix`."""
+    linear, shift = matrix[:, :2], matrix[:, 2]
+    if np.abs(linear).max() < 0.5:  # a warp alone would skip pixels, so the part in view is first halved
+        corners = ([[0, 0], [0, 1], [1, 0], [1, 1]] * np.array(size_of(canvas)) - shift) @ np.linalg.inv(linear).T
+        low = corners.min(0).astype(int).clip(0, np.subtract(size_of(pixels), 1))
+        high = np.maximum(corners.max(0).astype(int) + 2, low + 1)
+        pixels, shift = pixels[low[1] : high[1], low[0] : high[0]], shift + linear @ low
+        while np.abs(linear).max() < 0.5 and min(pixels.shape[:2]) > 1:
+            width, height = pixels.shape[1] // 2, pixels.shape[0] // 2
+            pixels, linear = resize(pixels[: 2 * height, : 2 * width], (width, height)), 2 * linear
+    # OpenCV counts from the centre of the first pixel, and we from its corner.
+    centred = np.column_stack([linear, shift + linear.sum(1) / 2 - 0.5])
+    cv2.warpAffine(pixels, centred, size_of(canvas), canvas, borderValue=(GREY,) * 3)
 
 
 def _colour_matrix(choice: Classic) -> np.ndarray:

@@ -23,17 +23,24 @@ from thangka_data.synth.scenery import backdrop, landscape
 _ATTENDANT_PLACES = np.array([0.13 + 0.08j, 0.87 + 0.08j, 0.5 + 0.05j, 0.14 + 0.84j, 0.86 + 0.84j, 0.5 + 0.87j])
 
 
-def synthesise(seed: int, number: int, side: int = 640) -> tuple[np.ndarray, Annotation]:
-    """Small attendants are ignore regions, as they are in real labels."""
+def synthesise(
+    seed: int, number: int, side: int = 640, ground: np.ndarray | None = None
+) -> tuple[np.ndarray, Annotation]:
+    """Small attendants are ignore regions, as they are in real labels. A `ground` is tiled in place of a landscape."""
     rng = np.random.default_rng([seed, number])
     width = round(side * rng.uniform(0.64, 0.82))
-    canvas, pose, ignored = landscape((width, side), rng), choose_pose(rng), []
+    if ground is None:
+        canvas = landscape((width, side), rng)
+    else:
+        canvas = Canvas(cv2.copyMakeBorder(ground, 0, side, 0, width, cv2.BORDER_REFLECT)[:side, :width].copy())
+    pose, ignored = choose_pose(rng), []
     canvas.ink = GOLD if rng.random() < 0.1 else INK
     top, bottom = min(head.centre.imag for head in pose.heads) - 0.5, pose.legs.imag.max()
     unit = side * min(rng.uniform(0.14, 0.31), 0.75 / (bottom - top))
     neck = complex(width * rng.normal(0.5, 0.015), side * rng.normal(0.45, 0.035) - unit * (top + bottom) / 2)
     view = canvas.view(neck, unit)
-    backdrop(view, pose, rng)
+    if ground is None or rng.random() < 0.5:
+        backdrop(view, pose, rng)
     for place in rng.permutation(_ATTENDANT_PLACES)[: rng.integers(4) * (unit < 0.24 * side)]:
         small = canvas.view(complex(place.real * width, place.imag * side), side * rng.uniform(0.035, 0.05))
         attendant = choose_pose(rng, plain=True)

@@ -18,6 +18,7 @@ _GESTURES = [
     (-0.08, 0.86),
     (0.06, -0.04),  # pointing
 ]
+_JOINED = (0.2, 0.57)  # palms together, as the first pair of many arms often are
 _GESTURE_ODDS = np.array([5, 6, 3, 2, 3, 2, 1.5, 1, 1]) / 24.5
 # Hip, knee and ankle of that side.
 _FOLDED, _LOWERED = (0.22 + 0.96j, 0.72 + 1.14j, -0.06 + 1.06j), (0.22 + 0.96j, 0.68 + 1.05j, 0.2 + 1.45j)
@@ -58,6 +59,18 @@ def _mirrored(points: np.ndarray, side: int) -> np.ndarray:
     return points if side > 0 else -points.conj()
 
 
+def fan(rng: np.random.Generator, pairs: int) -> np.ndarray:
+    """(pairs, side, bone): the directions of further arms, as in `_GESTURES`, from the highest to the lowest."""
+    if pairs == 1:  # most often the elbows hang beside the first pair's, and the hands are raised
+        upper = rng.uniform(0.12, 0.2) if rng.random() < 0.6 else rng.uniform(-0.06, 0.15)
+        lower = rng.uniform(-0.26, -0.11) if rng.random() < 0.75 else rng.uniform(-0.1, upper + 0.03)
+        middle = np.array([[upper, lower]])
+    else:
+        highest, lowest = rng.uniform((-0.12, -0.28), (0.12, -0.12)), rng.uniform((0.13, -0.04), (0.2, 0.19))
+        middle = np.linspace(highest, lowest, pairs)
+    return middle[:, None] + rng.normal(0, (0.012, 0.03), (pairs, 2, 2)) * min(1, 3 / max(1, pairs))
+
+
 def choose_pose(rng: np.random.Generator, plain: bool = False) -> Pose:
     """A `plain` figure has one head and two arms."""
     wrathful = rng.random() < 0.25
@@ -73,18 +86,16 @@ def choose_pose(rng: np.random.Generator, plain: bool = False) -> Pose:
         _mirrored(leg[0] + stature * (np.array(leg) - leg[0]) + jitter(0.035, 3) * (0.5, 1, 1.5), side) + sway
         for leg, side in zip(posture, (first, -first))
     ]
-    pairs = 1 if plain else rng.choice([1, 2, 3, 4, 6, 10, 21], p=[0.62, 0.15, 0.11, 0.08, 0.02, 0.01, 0.01])
+    pairs = 1 if plain else rng.choice([1, 2, 3, 4, 6, 10, 21], p=[0.55, 0.2, 0.12, 0.09, 0.02, 0.01, 0.01])
     shoulder, arms = complex(rng.uniform(0.3, 0.39) * build**0.3, rng.uniform(0.06, 0.14)), []
-    for pair in range(pairs - 1, -1, -1):
-        for side in (first, -first):
-            lengths = np.array([rng.uniform(0.43, 0.58), rng.uniform(0.3, 0.42)]) * (0.85 if wrathful else 1)
-            if pair:  # further arms fan out behind the first pair
-                upper = 0.18 - 0.27 * (pair - 0.35) / max(pairs - 1, 1.6) + rng.normal(0, 0.03 / pairs)
-                bones = 0.85 * lengths * turn(np.array([upper, 1.3 * upper - 0.17 + rng.normal(0, 0.06 / pairs)]))
-            else:
-                gesture = _GESTURES[rng.choice(len(_GESTURES), p=None if wrathful else _GESTURE_ODDS)]
-                bones = lengths * turn(gesture + rng.normal(0, (0.013, 0.028)))
-            arms.append(_mirrored(shoulder + np.cumsum([0, *bones]), side))
+    fronts = [_GESTURES[rng.choice(len(_GESTURES), p=None if wrathful else _GESTURE_ODDS)] for _ in range(2)]
+    if pairs > 1 and rng.random() < 0.55:
+        fronts = [_JOINED, _JOINED]
+    directions = [*fan(rng, pairs - 1), fronts + rng.normal(0, (0.013, 0.028), (2, 2))]
+    for pair in directions:
+        for side, headings in zip((first, -first), pair):
+            lengths = np.array([rng.uniform(0.4, 0.58), rng.uniform(0.29, 0.42)]) * (0.85 if wrathful else 1)
+            arms.append(_mirrored(shoulder + np.cumsum([0, *lengths * turn(headings)]), side))
     count = 1 if plain else rng.choice([1, 3, 4, 11], p=[0.94, 0.05, 0.01, 0] if pairs == 1 else [0.4, 0.35, 0.1, 0.15])
     return Pose(wrathful, build, _heads(rng, count, 1.15 if wrathful else 1), np.array(arms), np.array(legs))
 

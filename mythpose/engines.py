@@ -1,0 +1,58 @@
+"""Finding a model's file, and opening it in torch or ONNX Runtime."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+from mythpose.outputs import padded_side
+from thangka_data.errors import ThangkaError
+from thangka_data.files import StrPath
+from thangka_data.runs import newest_run
+from thangka_data.schema import Schema
+
+DEFAULT_RUN, REFINER_RUN = Path("runs/train"), Path("runs/refiner")
+BEST, LAST = "best.safetensors", "last.safetensors"
+STARTER, STARTER_REFINER = (Path(__file__).with_name(f"{name}.safetensors") for name in ("starter", "refiner"))
+Engine = Callable[[np.ndarray], list[np.ndarray]]  # from (B, H, W, 3) bytes to a network's decoded outputs
+
+
+def weights_named(weights: StrPath | None) -> Path:
+    """A file, "starter" or "refiner". By default, the best of the newest run in runs/, or else the starter."""
+    if weights:
+        return STARTER if weights == "starter" else STARTER_REFINER if weights == "refiner" else Path(weights)
+    folder = newest_run(DEFAULT_RUN, BEST)
+    return folder / BEST if folder else STARTER
+
+
+def refiner_named(refine: StrPath | None, weights: Path) -> Path | None:
+    """The bundled refiner follows the starter's conventions, so by default it follows only the starter."""
+    if refine is None:
+        return STARTER_REFINER if weights == STARTER and STARTER_REFINER.exists() else None
+    return None if refine == "none" else weights_named("refiner" if refine == "starter" else refine)
+
+
+def spoken_name(weights: Path) -> str:
+    return {STARTER: "the starter weights", STARTER_REFINER: "the bundled refiner"}.get(weights, str(weights))
+
+
+def is_onnx(path: Path) -> bool:
+    return path.suffix.lower() == ".onnx"
+
+
+def open_engine(path: Path, device: str | None, imgsz: int | None) -> tuple[Engine, Schema, int, bool]:
+    """The engine, its schema, the size that it sees, and whether it is HRNet-MSFA. ONNX needs no torch."""
+    if is_onnx(path):
+        from mythpose.onnx_engine import load_onnx
+
+        return load_onnx(path, device, imgsz)
+    from mythpose.checkpoints import load_checkpoint
+    from mythpose.devices import choose_device
+    from mythpose.network.hrnet import HrnetMsfa
+    from mythpose.torch_engine import TorchEngine
+
+    model, stored = load_checkpoint(path)
+    side, on_crops = imgsz or stored["imgsz"], isinstance(model, HrnetMsfa)
+    if not 32 <= side <= 4096:
+        raise ThangkaError(f"a model cannot see {side} px; give a size from 32 to 4096")
+    return TorchEngine(model, choose_device(device)), model.schema, padded_side(side) if on_crops else side, on_crops
