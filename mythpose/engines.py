@@ -1,7 +1,7 @@
 """Finding a model's file, and opening it in torch or ONNX Runtime."""
 
-from collections.abc import Callable
 from pathlib import Path
+from typing import Protocol
 
 import numpy as np
 
@@ -14,7 +14,13 @@ from thangka_data.schema import Schema
 DEFAULT_RUN, REFINER_RUN = Path("runs/train"), Path("runs/refiner")
 BEST, LAST = "best.safetensors", "last.safetensors"
 STARTER, STARTER_REFINER = (Path(__file__).with_name(f"{name}.safetensors") for name in ("starter", "refiner"))
-Engine = Callable[[np.ndarray], list[np.ndarray]]  # from (B, H, W, 3) bytes to a network's decoded outputs
+
+
+class Engine(Protocol):
+    square: bool  # it wants every image on one square canvas
+
+    def __call__(self, batch: np.ndarray) -> list[np.ndarray]:
+        """From (B, H, W, 3) bytes to a network's decoded outputs."""
 
 
 def weights_named(weights: StrPath | None) -> Path:

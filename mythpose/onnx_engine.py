@@ -15,6 +15,8 @@ INSTALL = "ONNX needs more packages; run `pip install onnxruntime onnxscript`"
 
 
 class OnnxEngine:
+    square = True
+
     def __init__(self, data: bytes) -> None:
         try:
             import onnxruntime

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from mythpose.decoding import limbs_of
-from mythpose.engines import Engine, is_onnx, open_engine, refiner_named, weights_named
+from mythpose.engines import Engine, open_engine, refiner_named, weights_named
 from mythpose.outputs import padded_side
 from mythpose.refiner import Refiner
 from thangka_data.annotation import Annotation
@@ -35,7 +35,6 @@ class Predictor:
     engine: Engine
     schema: Schema
     imgsz: int
-    square: bool = False  # an exported model takes one size only
     refiner: Refiner | None = None
 
     @classmethod
@@ -66,7 +65,7 @@ class Predictor:
         elif not isinstance(image, Decoded):
             image = read_reduced(image, self.least_side)
         pixels = image.fitted(self.imgsz)
-        canvas, (left, top) = padded(pixels, (self.imgsz, self.imgsz) if self.square else None)
+        canvas, (left, top) = padded(pixels, (self.imgsz, self.imgsz) if self.engine.square else None)
         (boxes,), (chances,), (joints,) = self.engine(canvas[None])
         found = limbs_of(boxes, chances, joints, size_of(pixels), self.schema, conf)
         keypoints = found.keypoints - (left, top, 0)
@@ -92,4 +91,4 @@ def load_model(
             raise ThangkaError(f"{second}: is no refiner; train one with `thangka train --model hrnet-msfa`")
         if not schema.same_layout(refiner.schema):
             raise ThangkaError(f"{second}: has other parts or joints than {path}; train both on one schema")
-    return Refiner(engine, schema, side) if on_crops else Predictor(engine, schema, side, is_onnx(path), refiner)
+    return Refiner(engine, schema, side) if on_crops else Predictor(engine, schema, side, refiner)

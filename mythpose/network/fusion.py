@@ -32,7 +32,8 @@ class Fusion(nn.Module):
         fused = aligned + high  # Eq. 10
         cells = fused.permute(0, 2, 3, 1)  # (B, H, W, C)
         rows, columns = cells.mean(2), cells.mean(1)  # Eq. 14
-        peak, mean = F.max_pool2d(fused, fused.shape[2:]).flatten(1), rows.mean(1)  # Eq. 11
+        # Eq. 11. Pooling is the fast way on a CPU, and a GPU wants more than one window.
+        peak, mean = F.max_pool2d(fused, (1, fused.shape[3])).amax((2, 3)), rows.mean(1)
         channels = self.by_max(F.silu(peak)).sigmoid() + self.by_mean(F.silu(mean)).sigmoid()  # Eq. 12–13
         rows = _along(self.by_row(rows).sigmoid(), self.weigh_lines.sum(1))  # Eq. 15–16
         columns = _along(self.by_column(columns).sigmoid(), self.weigh_lines.sum(0))

@@ -19,14 +19,15 @@ def _states(decay: Tensor, drive: Tensor, reverse: bool, previous: bool = False)
     """(4, B, H, W, C). With `previous`, each place gets the state that arrived there."""
     count, height, width, channels = drive.shape
     states = drive.new_empty(4, *drive.shape)
-    block = triton.next_power_of_2(channels)
+    block = max(64, triton.next_power_of_2(channels))
     with torch.cuda.device(drive.device if drive.is_cuda else -1):
         grid = (height + width - 1, count, 4)
-        _walk[grid](decay, drive, states, count, height, width, channels, reverse, previous, block, num_warps=1)
+        _walk[grid](decay, drive, states, count, height, width, channels, int(reverse), int(previous), block, num_warps=1)
     return states
 
 
-@triton.jit
+# Each variant takes seconds to compile, so one serves every size and direction.
+@triton.jit(do_not_specialize=["count", "height", "width", "channels", "reverse", "previous"])
 def _walk(  # type: ignore[no-untyped-def]
     decay,
     drive,
@@ -35,8 +36,8 @@ def _walk(  # type: ignore[no-untyped-def]
     height,
     width,
     channels,
-    REVERSE: tl.constexpr,
-    PREVIOUS: tl.constexpr,
+    reverse,
+    previous,
     BLOCK: tl.constexpr,
 ):
     line, image, direction = tl.program_id(0), tl.program_id(1).to(tl.int64), tl.program_id(2)
@@ -49,16 +50,12 @@ def _walk(  # type: ignore[no-untyped-def]
         direction < 2, straight, tl.minimum(height - top, tl.where(direction == 2, width - left, left + 1))
     )
     channel = tl.arange(0, BLOCK)
-    used, downhill = channel < channels, (channel < channels // 2) != REVERSE
+    used, downhill = channel < channels, (channel < channels // 2) != (reverse != 0)
     state = tl.zeros((BLOCK,), tl.float32)
     for t in range(length):
         place = (image * height * width + first + step * tl.where(downhill, t, length - 1 - t)) * channels + channel
         kept, added = tl.load(decay + place, used), tl.load(drive + place, used)
         arrived = state
-        if REVERSE:
-            shown = arrived + added
-            state = kept * shown
-        else:
-            state = kept * arrived + added
-            shown = arrived if PREVIOUS else state
+        state = tl.where(reverse != 0, kept * (arrived + added), kept * arrived + added)
+        shown = tl.where(reverse != 0, arrived + added, tl.where(previous != 0, arrived, state))
         tl.store(states + direction.to(tl.int64) * count * height * width * channels + place, shown, used)

@@ -21,7 +21,8 @@ class ReplayedStep:
         self.seeds = [torch.zeros_like(output) for output in learned]
         self.gradients = [torch.zeros_like(weight) for weight in weights]  # in the weights' own memory order
         with torch.cuda.graph(self.backward, self.forward.pool(), capture_error_mode="thread_local"):
-            for weight, own, found in zip(weights, self.gradients, torch.autograd.grad(learned, weights, self.seeds)):
+            gradients = torch.autograd.grad(learned, weights, self.seeds, materialize_grads=True)
+            for weight, own, found in zip(weights, self.gradients, gradients):
                 weight.grad = found if found.stride() == own.stride() else own.copy_(found)
             optimise()
         self.raw = type(raw)(*(output.detach().requires_grad_(output.requires_grad) for output in raw))
