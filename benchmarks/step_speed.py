@@ -10,7 +10,6 @@ from common import seconds_each
 
 from mythpose.network.families import build
 from mythpose.network.hrnet import HrnetArchitecture
-from mythpose.network.model import Architecture
 from mythpose.training.batches import collate
 from mythpose.training.learner import Learner
 from mythpose.training.settings import TrainSettings
@@ -21,8 +20,7 @@ from thangka_data.synth.painting import synthesise
 
 CASES = {
     "MythPose": (TrainSettings(batch=16), (448, 640)),
-    "MythPose on EfficientNet-B0": (TrainSettings(Architecture(backbone="efficientnet_b0"), batch=32), (448, 640)),
-    "HRNet-MSFA": (TrainSettings(HrnetArchitecture(width=18), batch=128, structure=TERMS), (128, 128)),
+    "HRNet-MSFA": (TrainSettings(HrnetArchitecture(), batch=128, structure=TERMS), (128, 128)),
 }
 
 

@@ -10,7 +10,7 @@ from thangka_data.annotation import Annotation, box_areas, box_ious
 from thangka_data.schema import Schema
 
 _MOST_CANDIDATES, _MOST_LIMBS = 1000, 500  # of each part
-_SAME_JOINTS, _SAME_BOX = 0.2, 0.5
+_SAME_JOINTS, _SAME_BOX = 0.35, 0.5
 _AGREEING = 0.5
 _LEAST_SCORE = 0.03  # assembly may still raise a limb this weak
 

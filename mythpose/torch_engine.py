@@ -13,9 +13,10 @@ _GPU_BATCH = 32
 class TorchEngine:
     """It takes the model over: that can no longer be trained."""
 
+    square = False
+
     def __init__(self, model: Network, device: torch.device) -> None:
         self.model, self.device, self.mixed = folded(model).to(device), device, has_fast_bfloat16(device)
-        self.square = device.type == "cuda"  # cuDNN plans for each new shape, for up to seconds
         if self.mixed:
             for module in self.model.modules():
                 if isinstance(module, torch.nn.Conv2d | torch.nn.Linear):
@@ -26,7 +27,7 @@ class TorchEngine:
 
     def __call__(self, batch: np.ndarray) -> list[np.ndarray]:
         count = len(batch)
-        if self.device.type == "cuda" and count > 1:
+        if self.device.type == "cuda" and count > 1:  # cuDNN plans for each new shape, for up to seconds
             batch = np.resize(batch, (-(-count // _GPU_BATCH) * _GPU_BATCH, *batch.shape[1:]))
         with torch.inference_mode():
             with self.precision():

@@ -21,8 +21,8 @@ from mythpose.engines import LAST
 from thangka_data.memory import tune_memory
 
 TRAINING = {
-    "starter": "--backbone efficientnet_b0.ra_in1k --imgsz 640 --batch 32 --minutes 5",
-    "refiner": "--model hrnet-msfa --width 18 --optimiser muon --batch 128 --minutes 3",
+    "starter": "--backbone mobilenetv4_conv_small.e2400_r224_in1k --imgsz 640 --batch 32 --epochs 10",
+    "refiner": "--model hrnet-msfa --width 16 --optimiser muon --batch 128 --epochs 2",
 }
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("dataset", type=Path)

@@ -25,8 +25,8 @@ _AGED = 0.2  # the chance of CycleGAN damage, and that of wear
 
 @dataclass(frozen=True)
 class Mixture:
-    real: int = 7000
-    synthetic: int = 5000
+    real: int = 8500
+    synthetic: int = 5500
     grafted: float = 0.4  # the share of real paintings that are offered extra arms
     side: int = 832
 

@@ -22,7 +22,9 @@ def _states(decay: Tensor, drive: Tensor, reverse: bool, previous: bool = False)
     block = max(64, triton.next_power_of_2(channels))
     with torch.cuda.device(drive.device if drive.is_cuda else -1):
         grid = (height + width - 1, count, 4)
-        _walk[grid](decay, drive, states, count, height, width, channels, int(reverse), int(previous), block, num_warps=1)
+        _walk[grid](
+            decay, drive, states, count, height, width, channels, int(reverse), int(previous), block, num_warps=1
+        )
     return states
 
 
