@@ -68,9 +68,8 @@ def _paired(scores: np.ndarray, starts: np.ndarray) -> tuple[list[int], np.ndarr
     while left:
         order.append(first := left.pop(0))
         if left:
-            offers = scores[left] * np.where(
-                np.linalg.norm(starts[left] - starts[first], axis=1) < _APART, _SAME_SIDE, 1
-            )
+            beside = np.linalg.norm(starts[left] - starts[first], axis=1) < _APART
+            offers = scores[left] * np.where(beside, _SAME_SIDE, 1)
             order.append(left.pop(offers.argmax()))
             support[order[-2:]] = offers.max() ** _WEAKER * scores[order[-2:]] ** (1 - _WEAKER)
     return order, support
