@@ -22,7 +22,7 @@ from thangka_data.memory import tune_memory
 
 TRAINING = {
     "starter": "--backbone mobilenetv4_conv_small.e2400_r224_in1k --imgsz 640 --batch 32 --epochs 10",
-    "refiner": "--model hrnet-msfa --width 18 --imgsz 96 --optimiser muon --batch 128 --epochs 6",
+    "refiner": "--model hrnet-msfa --width 18 --optimiser muon --batch 128 --epochs 5",
 }
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("dataset", type=Path)
