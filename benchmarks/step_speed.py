@@ -20,7 +20,7 @@ from thangka_data.synth.painting import synthesise
 
 CASES = {
     "MythPose": (TrainSettings(batch=16), (448, 640)),
-    "HRNet-MSFA": (TrainSettings(HrnetArchitecture(), batch=128, structure=TERMS), (128, 128)),
+    "HRNet-MSFA": (TrainSettings(HrnetArchitecture(width=18), batch=128, structure=TERMS), (128, 128)),
 }
 
 

@@ -34,7 +34,7 @@ def weights_named(weights: StrPath | None) -> Path:
 def refiner_named(refine: StrPath | None, weights: Path) -> Path | None:
     """The bundled refiner follows the starter's conventions, so by default it follows only the starter."""
     if refine is None:
-        return STARTER_REFINER if weights == STARTER and STARTER_REFINER.exists() else None
+        return STARTER_REFINER if weights == STARTER else None
     return None if refine == "none" else weights_named("refiner" if refine == "starter" else refine)
 
 

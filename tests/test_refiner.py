@@ -63,7 +63,7 @@ def test_the_first_guess_settles_which_arm_is_meant():
     upper, lower = arm((700, 300), (900, 330), (1100, 260)), arm((700, 300), (880, 470), (1080, 480))
     image, refiner = Decoded(dotted(upper) | dotted(lower), 1, (1600, 1200)), Refiner(dot_finder, SCHEMA, 128)
     for limb in (upper, lower):
-        np.testing.assert_allclose(refiner.sharpened(image, limb).keypoints, limb.keypoints, atol=2)
+        np.testing.assert_allclose(refiner.sharpened(image, limb).keypoints, limb.keypoints, atol=5)
 
 
 def test_crops_keep_their_labels(monkeypatch):

@@ -68,7 +68,9 @@ def resolved(settings: TrainSettings, device_type: str, images: int) -> TrainSet
     choices = (_CROPS_PAPER, _CROPS_ON_CPU, _CROPS_ON_GPU) if crops else (_PAPER, _ON_CPU, _ON_GPU)
     defaults = choices[0 if paper else 1 if device_type == "cpu" else 2]
     imgsz = settings.imgsz or defaults.imgsz
-    seen = defaults.images_seen // (4 if settings.fine_tuning else 1)
+    seen = defaults.images_seen
+    if settings.fine_tuning:  # a quarter of the work, whatever the size
+        seen = round(seen / 4 * min(1, defaults.imgsz / imgsz) ** 2)
     epochs = min(max(seen // images, defaults.epochs[0]), defaults.epochs[1])
     return replace(
         settings,

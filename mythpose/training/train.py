@@ -81,7 +81,8 @@ def _start(
         if type(model.architecture) is not type(settings.architecture):
             advice = "leave out" if settings.on_crops else "add"
             raise ThangkaError(f"{source} is another kind of model; {advice} --model hrnet-msfa")
-        return model, replace(settings, architecture=model.architecture, fine_tuning=True), stored
+        imgsz = settings.imgsz or stored["imgsz"]  # what it knows, it knows at its own size
+        return model, replace(settings, architecture=model.architecture, imgsz=imgsz, fine_tuning=True), stored
     earlier = TrainSettings.restored(stored["training"]["settings"])
     if settings.epochs or settings.minutes:
         earlier = replace(earlier, epochs=settings.epochs, minutes=settings.minutes)
