@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from mythpose.defaults import DEFAULT_CONF
 from thangka_data.errors import Finding, ThangkaError, has_error
 from thangka_data.memory import tune_memory
 
@@ -47,7 +48,7 @@ refine_option = option(
     metavar="starter|none|FILE",
     help="HRNet-MSFA weights that sharpen the joints.  [default: starter with the starter weights, else none]",
 )
-conf_option = option("--conf", type=click.FloatRange(0.001, 1), default=0.25, help="The least score of a limb.")
+conf_option = option("--conf", type=click.FloatRange(0.001, 1), default=DEFAULT_CONF, help="The least score of a limb.")
 imgsz_option = option(
     "--imgsz", type=click.IntRange(64, 4096), metavar="N", help="The longer side that the model sees."
 )
@@ -391,10 +392,9 @@ def demo(context: click.Context) -> None:
     """Run the whole pipeline on paintings drawn here, in a new folder. It takes under two minutes."""
     from contextlib import chdir
 
-    from thangka_data.files import unused_path
+    from thangka_data.files import new_folder
 
-    folder = unused_path(Path("thangka-demo"))
-    folder.mkdir()
+    folder = new_folder(Path("thangka-demo"))
     with chdir(folder):
         for line in DEMO:
             click.secho(f"\n$ thangka {line}", bold=True)

@@ -34,7 +34,15 @@ def _write_painting(originals, folder, side, number):
     for place, other in zip(places, np.random.default_rng(number).permutation(len(places))):
         shuffled[place] = pixels[places[other]]
     (folder / f"{number}.jpg").write_bytes(encode_image(shuffled))
-    (folder / f"{number}.json").write_text(json.dumps(document | {"imagePath": f"{number}.jpg"}, indent=2))
+    scale = pixels.shape[0] / document["imageHeight"]
+    shapes = [shape | {"points": (scale * np.array(shape["points"])).tolist()} for shape in document["shapes"]]
+    own = {
+        "imagePath": f"{number}.jpg",
+        "imageWidth": pixels.shape[1],
+        "imageHeight": pixels.shape[0],
+        "shapes": shapes,
+    }
+    (folder / f"{number}.json").write_text(json.dumps(document | own, indent=2))
 
 
 def collection(source: Path, work: Path, count: int, side: int | None = None) -> Path:

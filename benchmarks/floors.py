@@ -1,5 +1,6 @@
 """The least that any tool must do, and a plain script as a peer: `floors.py JOB FOLDER OUT`, on every core."""
 
+import base64
 import os
 import shutil
 import sys
@@ -8,6 +9,25 @@ from multiprocessing import Pool
 from pathlib import Path
 
 import cv2
+import numpy as np
+import orjson
+
+IMAGES = (".jpg", ".png", ".tif")
+QUALITY = [cv2.IMWRITE_JPEG_QUALITY, 92]
+
+
+def look(path, _out):
+    """Parse the labels, and decode the image as small as its format allows."""
+    labels = orjson.loads(path.with_suffix(".json").read_bytes())
+    data = base64.b64decode(labels["imageData"]) if path.suffix == ".json" else path.read_bytes()
+    flags = cv2.IMREAD_REDUCED_COLOR_8 if data.startswith(b"\xff\xd8") else cv2.IMREAD_COLOR
+    return data, cv2.imdecode(np.frombuffer(data, np.uint8), flags)
+
+
+def store(path, out):
+    """A TIFF becomes a PNG, which trainers read."""
+    data, pixels = look(path, out)
+    Path(out).write_bytes(cv2.imencode(".png", pixels)[1] if path.suffix == ".tif" else data)
 
 
 def glance(path, out):
@@ -15,8 +35,28 @@ def glance(path, out):
     shutil.copyfile(path, out)
 
 
+def thumbnail(path, _out):
+    pixels = cv2.imread(path, cv2.IMREAD_REDUCED_COLOR_4)
+    cv2.imencode(".jpg", cv2.resize(pixels, (120, 160)))
+
+
 def recode(path, out):
-    cv2.imwrite(out, cv2.imread(path), [cv2.IMWRITE_JPEG_QUALITY, 92])
+    cv2.imwrite(f"{out}.jpg", cv2.imread(path), QUALITY)
+
+
+@cache
+def engine():
+    import torch
+
+    from mythpose.predictor import Predictor
+
+    torch.set_num_threads(1)
+    return Predictor.load("starter", "cpu", refine="none").engine
+
+
+def forward(path, _out):
+    """The starter's network, with nothing made of its output."""
+    engine()(cv2.resize(cv2.imread(path, cv2.IMREAD_REDUCED_COLOR_2), (448, 640))[None])
 
 
 @cache
@@ -29,12 +69,22 @@ def pipeline():
 
 
 def albumentations(path, out):
-    cv2.imwrite(out, pipeline()(image=cv2.imread(path))["image"], [cv2.IMWRITE_JPEG_QUALITY, 92])
+    cv2.imwrite(out, pipeline()(image=cv2.imread(path))["image"], QUALITY)
+
+
+def do(job, path, out):
+    globals()[job](path, out)
 
 
 if __name__ == "__main__":
     os.environ["NO_ALBUMENTATIONS_UPDATE"] = "1"
     job, folder, out = sys.argv[1:]
+    if job == "parse":
+        sys.exit(not [len(orjson.loads(path.read_bytes())) for path in Path(folder).glob("*.json")])
     os.makedirs(out, exist_ok=True)
+    files = sorted(Path(folder).iterdir())
+    images = [path for path in files if path.suffix in IMAGES] or files  # else they are embedded
+    if job == "forward":
+        engine()
     with Pool(initializer=cv2.setNumThreads, initargs=(0,)) as pool:
-        pool.starmap(globals()[job], [(str(path), f"{out}/{path.name}") for path in Path(folder).glob("*.jpg")], 16)
+        pool.starmap(do, [(job, path, f"{out}/{path.name}") for path in images], 1 + min(15, len(images) // 16))

@@ -19,8 +19,9 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils.flop_counter import FlopCounterMode
 
 from mythpose.checkpoints import load_checkpoint
+from mythpose.defaults import DEFAULT_CONF
 from mythpose.engines import LAST
-from mythpose.predictor import DEFAULT_CONF, load_model
+from mythpose.predictor import load_model
 from mythpose.scoring.evaluate import evaluate
 
 ROWS = {

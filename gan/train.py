@@ -55,7 +55,20 @@ def train_gan(
     say: Callable[[str], None] = print,
 ) -> list[Finding]:
     """Train into a run folder. Returns the images that could not be read."""
-    folder = run_folder(out, Path("runs/gan"), _STATE_NAME, resume)
+    with run_folder(out, Path("runs/gan"), _STATE_NAME, resume) as folder:
+        return _train_in(folder, clean, damaged, settings, device, mixed, resume, say)
+
+
+def _train_in(
+    folder: Path,
+    clean: Path,
+    damaged: Path,
+    settings: GanSettings,
+    device: torch.device,
+    mixed: bool,
+    resume: bool,
+    say: Callable[[str], None],
+) -> list[Finding]:
     state: dict[str, Any] = {"step": 0, "seconds": 0.0, "history": []}
     if resume:
         state = load_state(folder / _STATE_NAME, _KIND, _VERSION)

@@ -59,6 +59,6 @@ def open_engine(path: Path, device: str | None, imgsz: int | None) -> tuple[Engi
 
     model, stored = load_checkpoint(path)
     side, on_crops = imgsz or stored["imgsz"], isinstance(model, HrnetMsfa)
-    if not 32 <= side <= 4096:
-        raise ThangkaError(f"a model cannot see {side} px; give a size from 32 to 4096")
+    if side not in range(32, 4097):
+        raise ThangkaError(f"a model cannot see {side!r} px; give a size from 32 to 4096")
     return TorchEngine(model, choose_device(device)), model.schema, padded_side(side) if on_crops else side, on_crops

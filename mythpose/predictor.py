@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from mythpose.decoding import limbs_of
+from mythpose.defaults import DEFAULT_CONF
 from mythpose.engines import Engine, open_engine, refiner_named, weights_named
 from mythpose.outputs import padded_side
 from mythpose.refiner import Refiner
@@ -15,8 +16,6 @@ from thangka_data.files import StrPath
 from thangka_data.images import Decoded, read_reduced, size_of
 from thangka_data.masking import GREY
 from thangka_data.schema import Schema
-
-DEFAULT_CONF = 0.25
 
 
 def padded(pixels: np.ndarray, canvas_wh: tuple[int, int] | None = None) -> tuple[np.ndarray, tuple[int, int]]:

@@ -9,7 +9,7 @@ from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
 from mythpose.scoring.metrics import score
-from thangka_data.formats import coco
+from thangka_data.formats import coco, own_coco
 
 HEADLINE = ["box_map50", "box_map75", "box_map", "pose_map50", "pose_map", "precision", "recall", "pck", "oks"]
 
@@ -29,7 +29,7 @@ def test_agreement_with_pycocotools(kind, name):
         truth = replace(painting(number)[1], ignore_xyxy=np.zeros((0, 4)))
         truth = replace(truth, keypoints=truth.keypoints * (rng.random((len(truth), 10, 1)) > 0.2))
         entries.append(coco.encode(truth, SCHEMA))
-        truths.append(coco.decode(*entries[-1], SCHEMA))
+        truths.append(own_coco.decode(*entries[-1], SCHEMA))
     predictions = [noisy(painting(number)[1], rng) for number in range(25)]
     Path("truth.json").write_bytes(b"".join(coco.dump(entries, SCHEMA)))
     loaded = COCO("truth.json")

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from hashlib import blake2b
 from pathlib import Path
 from typing import Any
@@ -21,8 +22,11 @@ def write_atomically(path: Path, data: bytes) -> None:
     try:
         partial.write_bytes(data)
         os.replace(partial, path)
+    except OSError as cause:
+        raise OSError(cause.errno, cause.strerror, str(path)) from None
     finally:
-        partial.unlink(missing_ok=True)
+        with suppress(OSError):
+            partial.unlink()
 
 
 def stamp_of(path: StrPath) -> str:
@@ -70,10 +74,28 @@ def walk(root: StrPath) -> Iterator[tuple[str, list[str]]]:
         yield folder, sorted(name for name in names if not name.startswith("."))
 
 
-def unused_path(path: Path) -> Path:
-    """`path`, or the first of `path-2`, `path-3`, ... that does not exist."""
+def new_folder(path: Path) -> Path:
+    """Makes `path`, or the first of `path-2`, `path-3`, ... that nobody has made."""
+    path.parent.mkdir(parents=True, exist_ok=True)
     candidate, number = path, 1
-    while candidate.exists():
+    while True:
+        with suppress(FileExistsError):
+            candidate.mkdir()
+            return candidate
         number += 1
         candidate = path.with_name(f"{path.name}-{number}")
-    return candidate
+
+
+@contextmanager
+def exclusive(lock_file: Path, if_taken: str) -> Iterator[None]:
+    from filelock import FileLock, Timeout  # it imports asyncio
+
+    lock = FileLock(lock_file, timeout=0)
+    try:
+        lock.acquire()
+    except Timeout:
+        raise ThangkaError(if_taken) from None
+    try:
+        yield
+    finally:
+        lock.release()

@@ -4,6 +4,7 @@ import io
 import math
 import os
 import struct
+import warnings
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -26,6 +27,7 @@ _REDUCTIONS = {8: cv2.IMREAD_REDUCED_GRAYSCALE_8, 4: cv2.IMREAD_REDUCED_GRAYSCAL
 
 Image.MAX_IMAGE_PIXELS = None  # Pillow's own limit is below the size of museum scans; ours is checked on opening
 cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)  # we report failures ourselves
+warnings.filterwarnings("ignore", category=UserWarning, module="PIL")
 
 ImageSource = StrPath | bytes
 

@@ -1,6 +1,7 @@
 """Checkpoints: a tree of tensors and plain values in one safetensors file. Loading one never runs code."""
 
 import json
+import zlib
 from pathlib import Path
 from typing import Any
 
@@ -26,8 +27,17 @@ def save_state(path: Path, kind: str, version: int, tree: dict[str, Any]) -> Non
             return [pack(value, f"{name}/{index}") for index, value in enumerate(node)]
         return node
 
-    metadata = {"kind": kind, "version": str(version), "tree": json.dumps(pack(tree, ""))}
+    packed = json.dumps(pack(tree, ""))
+    metadata = {"kind": kind, "version": str(version), "tree": packed, "crc32": _checksum(packed, arrays)}
     write_atomically(path, safetensors.numpy.save(arrays, metadata))
+
+
+def _checksum(tree: str, arrays: dict[str, np.ndarray]) -> str:
+    """safetensors has none, and a model with damaged weights still predicts."""
+    crc = zlib.crc32(tree.encode())
+    for name in sorted(arrays):
+        crc = zlib.crc32(arrays[name].data, crc)
+    return f"{crc:08x}"
 
 
 def load_state(path: Path, kind: str, version: int) -> dict[str, Any]:
@@ -36,7 +46,7 @@ def load_state(path: Path, kind: str, version: int) -> dict[str, Any]:
             return [unpack(value) for value in node]
         if not isinstance(node, dict):
             return node
-        return file.get_tensor(node["tensor"]) if "tensor" in node else {k: unpack(v) for k, v in node["pairs"]}
+        return tensors[node["tensor"]] if "tensor" in node else {k: unpack(v) for k, v in node["pairs"]}
 
     if not path.is_file():
         raise ThangkaError(f"{path}: there is no such file; name a {kind} (.safetensors)")
@@ -47,6 +57,10 @@ def load_state(path: Path, kind: str, version: int) -> dict[str, Any]:
                 raise ThangkaError(f"{path}: is not a {kind}; name one that thangka wrote")
             if int(metadata["version"]) > version:
                 raise ThangkaError(f"{path}: was written by a newer thangka; upgrade it")
-            return unpack(json.loads(metadata["tree"]))
-    except (SafetensorError, KeyError, ValueError) as cause:
+            tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
+        crc = _checksum(metadata["tree"], {name: tensor.numpy() for name, tensor in tensors.items()})
+        if metadata.get("crc32", crc) != crc:
+            raise ValueError("its checksum is wrong")
+        return unpack(json.loads(metadata["tree"]))
+    except (SafetensorError, KeyError, ValueError, TypeError) as cause:
         raise ThangkaError(f"{path}: is damaged or no safetensors file ({cause}); use another {kind}") from None

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from mythpose.predictor import DEFAULT_CONF, Predictor
+from mythpose.defaults import DEFAULT_CONF
+from mythpose.predictor import Predictor
 from mythpose.scoring.metrics import score_image
 from thangka_data.dataset.folder import require_schema
 from thangka_data.images import read_reduced

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from mythpose.predictor import DEFAULT_CONF
+from mythpose.defaults import DEFAULT_CONF
 from mythpose.scoring.joints import Joints, groups_of, joint_scores, measure_joints
 from mythpose.scoring.precision import THRESHOLDS, Outcome, by_box, by_joints, closeness, curves, excused, judge, match
 from thangka_data.annotation import ABSENT, HIDDEN, VISIBLE, Annotation

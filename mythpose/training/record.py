@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from mythpose.checkpoints import save_checkpoint
+from mythpose.defaults import DEFAULT_CONF
 from mythpose.engines import BEST, LAST
-from mythpose.predictor import DEFAULT_CONF, Predictor
+from mythpose.predictor import Predictor
 from mythpose.refiner import Refiner
 from mythpose.scoring.evaluate import predict_samples
 from mythpose.scoring.metrics import score

@@ -1,5 +1,6 @@
 """`train`: setting up a run, afresh or from a checkpoint."""
 
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -15,10 +16,9 @@ from mythpose.training.record import Record, spoken_scores
 from mythpose.training.settings import TrainSettings, resolved
 from mythpose.training.team import joined
 from thangka_data.augment.recipe import Recipe
-from thangka_data.dataset.folder import load_split, require_schema
-from thangka_data.dataset.layout import AUGMENTED
+from thangka_data.dataset.folder import load_augmented, load_split, require_schema
 from thangka_data.errors import Finding, ThangkaError
-from thangka_data.runs import run_folder
+from thangka_data.runs import resumed_run, run_folder
 from thangka_data.schema import Schema, default_schema
 
 
@@ -36,10 +36,14 @@ def train(
     schema, samples = load_split(dataset, "train")
     if not samples:
         raise ThangkaError(f"{dataset} has no training images; move some to train in splits.csv, and convert again")
-    samples += load_split(dataset, AUGMENTED)[1]
+    samples += load_augmented(dataset)
     recipe, findings = recipe.prepared()
-    folder = run_folder(out, REFINER_RUN if settings.on_crops else DEFAULT_RUN, LAST, resume)
-    with joined(device) as team:
+    place = out, REFINER_RUN if settings.on_crops else DEFAULT_RUN, LAST
+    with joined(device) as team, ExitStack() as held:
+        if team.rank == 0:
+            folder = held.enter_context(run_folder(*place, resume))
+        else:  # it writes nothing
+            folder = resumed_run(*place) if resume else place[1]
         say = say if team.rank == 0 else lambda _: None
         if init in (STARTER, STARTER_REFINER) and not resume:
             init = init if schema.same_layout(default_schema()) else None
@@ -59,8 +63,6 @@ def train(
                 )
             learner.restore(stored["state"])
             record.history = stored["training"]["history"]
-        if team.rank == 0:
-            folder.mkdir(parents=True, exist_ok=True)
         Loop(learner, record, samples, recipe, team, say).run()
     if record.history:
         best = record.best()

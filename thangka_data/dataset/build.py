@@ -3,7 +3,6 @@
 import os
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -30,7 +29,7 @@ from thangka_data.files import short_hash
 from thangka_data.formats import coco
 from thangka_data.parallel import parallel_map
 from thangka_data.report import Report, counted, left_out_lines, shareable
-from thangka_data.sources.cache import Cache
+from thangka_data.sources.cache import open_cache
 from thangka_data.sources.discover import discover
 from thangka_data.sources.painting import Painting, ReadSettings
 from thangka_data.sources.survey import Survey, survey
@@ -74,7 +73,7 @@ def _survey(
     real_out = os.path.realpath(out)
     owned = {f"{real_out}/{path}".replace("/", os.sep) for path in manifest.files}
     files = discover(sources, out, owned)
-    with closing(Cache(out / WORK_FOLDER / "cache.sqlite")) as cache:
+    with open_cache(out / WORK_FOLDER / "cache.sqlite") as cache:
         found = survey(files, settings, cache, options.fast, options.unreviewed)
     if both := owned.intersection([*files.label_files, *found.images]):
         raise ThangkaError(f"{min(both)} is both a source and a file that convert may replace; name another --out")
@@ -128,7 +127,7 @@ def _write(
             jobs.append(Job(painting, image, label, masked))
     change.require_ours([*files, *_LISTS], before)
     change.require_space(sum(job.painting.bytes_needed() for job in jobs if job.image) + 10_000 * len(paintings))
-    altered = {path for path, (made_from, _) in files.items() if path in before and before[path][0] != made_from}
+    altered = {path for path, made in files.items() if path in before and before[path][:1] != made[:1]}
     write = partial(stage, settings, str(change.root), str(change.staging))
     chunk = 64 if all(job.painting.copyable and not job.masked for job in jobs) else 4
     for job, (written, differs) in zip(jobs, parallel_map(write, jobs, "Writing", chunk=chunk)):

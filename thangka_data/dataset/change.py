@@ -14,7 +14,7 @@ import orjson
 
 from thangka_data.dataset.layout import AUGMENTED, MANIFEST, SPLITS, WORK_FOLDER, is_in_layout
 from thangka_data.errors import ThangkaError
-from thangka_data.files import write_atomically
+from thangka_data.files import exclusive, write_atomically
 
 # Labels come before their images and leave after them: a YOLO trainer takes an image without labels for background.
 _FOLDERS = [*(f"{top}/{split}" for top in ("labels", "images") for split in (*SPLITS, AUGMENTED)), "annotations"]
@@ -28,22 +28,17 @@ def _journal(root: Path) -> Path:
 @contextmanager
 def locked(root: Path) -> Iterator[None]:
     """The sole right to change a dataset, with any half-done change finished."""
-    from filelock import FileLock, Timeout
-
-    made = [folder for folder in (root / WORK_FOLDER, root) if not folder.exists()]
+    made, held = [folder for folder in (root / WORK_FOLDER, root) if not folder.exists()], False
     (root / WORK_FOLDER).mkdir(parents=True, exist_ok=True)
-    lock = FileLock(root / WORK_FOLDER / "lock", timeout=0)
     try:
-        lock.acquire()
-    except Timeout:
-        raise ThangkaError(f"{root}: another thangka command is changing it; wait for that to end") from None
-    try:
-        if _journal(root).exists():
-            _roll_forward(root)
-        yield
+        with exclusive(root / WORK_FOLDER / "lock", f"{root}: another thangka command is changing it; wait for that"):
+            held = True
+            if _journal(root).exists():
+                _roll_forward(root)
+            yield
     finally:
-        lock.release()
-        if made and not _journal(root).exists() and not (root / MANIFEST).exists():  # a first run that came to nothing
+        # A first run that came to nothing leaves nothing.
+        if held and made and not _journal(root).exists() and not (root / MANIFEST).exists():
             shutil.rmtree(root / WORK_FOLDER, ignore_errors=True)
             for folder in made[1:]:
                 with suppress(OSError):

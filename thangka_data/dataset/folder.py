@@ -9,8 +9,8 @@ from thangka_data.annotation import Annotation
 from thangka_data.dataset.change import settle
 from thangka_data.dataset.layout import AUGMENTED, SPLITS, coco_file, image_file
 from thangka_data.errors import ThangkaError, refusal
-from thangka_data.files import read_json
-from thangka_data.formats import coco
+from thangka_data.files import read_text
+from thangka_data.formats.own_coco import read_own
 from thangka_data.images import Decoded, read_reduced
 from thangka_data.schema import Schema
 
@@ -39,32 +39,25 @@ def load_split(root: Path, split: str) -> tuple[Schema, list[Sample]]:
     settle(root)
     path = root / coco_file(split)
     if not path.is_file():
-        if split == AUGMENTED:
-            return load_split(root, "val")[0], []
         raise ThangkaError(f"{root} is no dataset: it lacks {coco_file(split)}; make one with `thangka convert`")
     try:
-        document = read_json(path)
-        if document["info"]["thangka_format"] > coco.VERSION:
-            raise ThangkaError("was written by a newer thangka; upgrade it")
-        schema = Schema(document["info"]["schema"])
-        return schema, [
-            Sample(
-                root / image_file(split, image["file_name"]),
-                coco.decode(image, entries, schema),
-                image.get("augmentation"),
-            )
-            for image, entries in coco.by_image(document)
-        ]
+        schema, images = read_own(read_text(path, advice="save it as UTF-8"))
     except ThangkaError as cause:
         raise ThangkaError(f"{path}: {cause}") from None
-    except (KeyError, TypeError, ValueError):
-        raise ThangkaError(f"{path}: is not as thangka writes it; pass it through `thangka convert`") from None
+    folder = root / image_file(split, "")
+    return schema, [Sample(folder / image["file_name"], labels, image.get("augmentation")) for image, labels in images]
+
+
+def load_augmented(root: Path) -> list[Sample]:
+    settle(root)
+    return load_split(root, AUGMENTED)[1] if (root / coco_file(AUGMENTED)).is_file() else []
 
 
 def load_dataset(root: Path) -> tuple[Schema, dict[str, list[Sample]]]:
     """Every split, and the augmented copies."""
-    loaded = {split: load_split(root, split) for split in (*SPLITS, AUGMENTED)}
-    return loaded["train"][0], {split: samples for split, (_, samples) in loaded.items()}
+    loaded = {split: load_split(root, split) for split in SPLITS}
+    splits = {split: samples for split, (_, samples) in loaded.items()}
+    return loaded["train"][0], splits | {AUGMENTED: load_augmented(root)}
 
 
 def require_schema(of_dataset: Schema, of_model: Schema, model: object) -> None:

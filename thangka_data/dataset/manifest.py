@@ -2,13 +2,15 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Annotated, TypedDict
 
-import orjson
+import msgspec
 
-from thangka_data.dataset.layout import MANIFEST
+from thangka_data.dataset.layout import MANIFEST, SPLITS
 from thangka_data.errors import ThangkaError
 
 VERSION = 1
+Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
 
 
 @dataclass(slots=True)
@@ -27,14 +29,18 @@ class Record:
 
 @dataclass
 class Manifest:
-    shares: dict[str, float] = field(default_factory=lambda: {"val": 0.1, "test": 0.1})
-    seed: int = 0
+    shares: dict[str, Share] = field(default_factory=lambda: {"val": 0.1, "test": 0.1})
+    seed: Annotated[int, msgspec.Meta(ge=0, lt=2**32)] = 0
     files: dict[str, list[str]] = field(default_factory=dict)  # what each was made from, and its size and date then
     records: list[Record] = field(default_factory=list)
     findings: list[list[str]] = field(default_factory=list)  # of the last conversion: kind and line
 
     def dump(self) -> bytes:
-        return orjson.dumps({"version": VERSION, **vars(self)})
+        return msgspec.json.encode({"version": VERSION, **vars(self)})
+
+
+class _Header(TypedDict):
+    version: int
 
 
 def load_manifest(root: Path) -> Manifest:
@@ -42,12 +48,12 @@ def load_manifest(root: Path) -> Manifest:
     if not path.exists():
         return Manifest()
     try:
-        stored = orjson.loads(path.read_bytes())
-        if stored["version"] > VERSION:
+        data = path.read_bytes()
+        if msgspec.json.decode(data, type=_Header)["version"] > VERSION:
             raise ThangkaError(f"{root} was written by a newer thangka; upgrade it")
-        records = [Record(**record) for record in stored["records"]]
-        return Manifest(
-            dict(stored["shares"]), int(stored["seed"]), dict(stored["files"]), records, list(stored["findings"])
-        )
-    except (ValueError, KeyError, TypeError):
+        manifest = msgspec.json.decode(data, type=Manifest)
+        if manifest.shares.keys() != {"val", "test"} or not {r.split for r in manifest.records} <= set(SPLITS):
+            raise ValueError
+        return manifest
+    except (ValueError, msgspec.DecodeError):
         raise ThangkaError(f"{path} is damaged; restore it, or convert into another --out") from None

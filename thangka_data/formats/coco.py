@@ -1,4 +1,4 @@
-"""COCO keypoints: reading anyone's, and writing and reading ours."""
+"""COCO keypoints: reading anyone's, and writing ours."""
 
 import json
 import os
@@ -52,12 +52,12 @@ def parse(document: Entry, schema: Schema) -> Iterator[Draft]:
             draft = Draft(
                 image["file_name"].replace("\\", os.sep), None, declared_size(image.get("width"), image.get("height"))
             )
-            draft.unlabelled_parts, draft.unlabelled_joints = map(set, _unlabelled(image, schema))
+            draft.unlabelled_parts, draft.unlabelled_joints = map(set, unlabelled_in(image, schema))
             draft.unreviewed = bool(image.get("unreviewed"))
             yield add_instances(draft, map(instance, entries), schema)
 
 
-def _unlabelled(image: Entry, schema: Schema) -> tuple[frozenset[int], frozenset[int]]:
+def unlabelled_in(image: Entry, schema: Schema) -> tuple[frozenset[int], frozenset[int]]:
     parts, joints = image.get("unlabelled_parts", ()), image.get("unlabelled_joints", ())
     return (
         frozenset(index for index, name in enumerate(schema.part_names) if name in parts),
@@ -101,28 +101,6 @@ def encode(annotation: Annotation, schema: Schema) -> tuple[Entry, str]:
         rest = line(0, box, blank, None).partition(b",")[2]
         lines += [b'{"category_id":%d,%s' % (part + 1, rest) for part in range(len(schema.parts))]
     return image, b"\n".join(lines).decode()
-
-
-def decode(image: Entry, entries: list[Entry] | str, schema: Schema) -> Annotation:
-    """The reverse of `encode`, for entries that we wrote."""
-    listed: list[Entry] = orjson.loads("[" + entries.replace("\n", ",") + "]") if isinstance(entries, str) else entries
-    limbs = [entry for entry in listed if not entry["iscrowd"]]
-    ignored = [entry for entry in listed if entry["iscrowd"] and entry["category_id"] == 1]
-
-    def boxes(chosen: list[Entry]) -> np.ndarray:
-        sized = (entry["bbox"] for entry in chosen)
-        return np.array([(x, y, x + width, y + height) for x, y, width, height in sized], float).reshape(-1, 4)
-
-    return Annotation(
-        (image["width"], image["height"]),
-        boxes(limbs),
-        np.array([entry["category_id"] - 1 for entry in limbs], int),
-        np.array([entry["keypoints"] for entry in limbs], float).reshape(len(limbs), len(schema.joints), 3),
-        np.array([entry["figure_id"] for entry in limbs], int),
-        boxes(ignored),
-        None,
-        *_unlabelled(image, schema),
-    )
 
 
 def dump(images: Iterable[tuple[Entry, str]], schema: Schema) -> Iterator[bytes]:

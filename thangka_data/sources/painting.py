@@ -10,7 +10,7 @@ from thangka_data.annotation import Annotation
 from thangka_data.assembly.draft import Draft
 from thangka_data.errors import ThangkaError, has_error
 from thangka_data.files import read_json, stamp_of
-from thangka_data.formats import coco, labelme
+from thangka_data.formats import coco, labelme, own_coco
 from thangka_data.images import ImageSource, fitted_size, probe
 from thangka_data.schema import Schema
 from thangka_data.sources.checks import check
@@ -57,7 +57,7 @@ class Painting:
         return math.prod(self.size_wh) * (3 if self.suffix == ".png" else 1)
 
     def annotation(self, schema: Schema) -> Annotation:
-        return coco.decode(self.entry, self.limbs, schema)
+        return own_coco.decode(self.entry, self.limbs, schema)
 
     def image(self, encoding: str) -> ImageSource:
         return (labelme.embedded_image(read_json(self.path, encoding)) or b"") if self.embedded else self.path

@@ -3,7 +3,6 @@
 import os
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from contextlib import closing
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -14,7 +13,7 @@ from thangka_data.copies import Groups, find_copies
 from thangka_data.errors import Finding, has_error, warning
 from thangka_data.files import short_hash, stamp_of
 from thangka_data.parallel import parallel_map
-from thangka_data.sources.cache import Cache
+from thangka_data.sources.cache import Cache, open_cache
 from thangka_data.sources.discover import Found, discover
 from thangka_data.sources.inspect import inspect
 from thangka_data.sources.painting import Painting, ReadSettings
@@ -64,7 +63,7 @@ def survey(found: Found, settings: ReadSettings, cache: Cache, fast: bool, unrev
 
 def survey_once(sources: Sequence[Path], settings: ReadSettings, fast: bool) -> Survey:
     """For commands that keep no cache. Unreviewed predictions are included."""
-    with closing(Cache()) as cache:
+    with open_cache() as cache:
         return survey(discover(sources), settings, cache, fast, unreviewed=True)
 
 
@@ -81,8 +80,8 @@ def _read_all(paths: list[str], settings: ReadSettings, cache: Cache) -> dict[st
     return readings
 
 
-def _recalled(stored: bytes | None, path: str, version: str) -> list[Reading]:
-    stored_version, stamp, fields, findings = orjson.loads(stored or b"")
+def _recalled(stored: bytes, path: str, version: str) -> list[Reading]:
+    stored_version, stamp, fields, findings = orjson.loads(stored)
     try:
         if (stored_version, stamp) != (version, stamp_of(path)):
             return []
@@ -104,7 +103,7 @@ def _inspect_all(result: Survey, encoding: str, cache: Cache, fast: bool) -> Non
     unseen = []
     for painting in result.paintings:
         if _image_key(painting) in known:
-            painting.digest = (cache.get("digests", _image_key(painting)) or b"").decode()
+            painting.digest = cache.get("digests", _image_key(painting)).decode()
         else:
             unseen.append(painting)
     inspections = parallel_map(partial(inspect, encoding, fast), unseen, "Looking", chunk=512 if fast else 16)
@@ -126,8 +125,8 @@ def _inspect_all(result: Survey, encoding: str, cache: Cache, fast: bool) -> Non
 def _copies(paintings: list[Painting], cache: Cache, fast: bool) -> list[list[int]]:
     keys = [_image_key(painting) for painting in paintings]
     question = short_hash(repr((_READER_VERSION, fast, keys)))
-    if (answer := cache.get("copies", question)) is not None:
-        return list(orjson.loads(answer))
+    if question in cache.keys("copies"):
+        return list(orjson.loads(cache.get("copies", question)))
     groups = Groups(len(paintings))
     if fast:
         alike: dict[str, list[int]] = defaultdict(list)
@@ -136,7 +135,7 @@ def _copies(paintings: list[Painting], cache: Cache, fast: bool) -> list[list[in
         for members in alike.values():
             groups.join(*members)
     else:
-        find_copies(lambda index: cache.get("thumbnails", keys[index]) or b"", groups)
+        find_copies(lambda index: cache.get("thumbnails", keys[index]), groups)
     copies = groups.of_several()
     cache.keep_only("copies", ())
     cache.put("copies", question, orjson.dumps(copies))

@@ -1,0 +1,3 @@
+"""Defaults that `--help` shows. It imports nothing."""
+
+DEFAULT_CONF = 0.25
