@@ -431,10 +431,10 @@ def textures_list(folder: Path | None) -> None:
 def textures_preview(sheet: Path, folder: Path | None) -> None:
     """Draw them on one SHEET (.png or .jpg), in the order of the list."""
     from thangka_data.augment.wardrobe import list_textures, texture_sheet
-    from thangka_data.drawing import save_picture
+    from thangka_data.drawing import save_preview
 
     names, findings = list_textures(folder)
-    save_picture(sheet, texture_sheet(folder, names))
+    save_preview(sheet, texture_sheet(folder, names))
     finish(findings, f"Wrote {sheet}.")
 
 

@@ -106,6 +106,6 @@ def predict_files(source: Path, out: Path, settings: PredictSettings) -> Report:
     if "coco" in settings.formats:
         write_atomically(out / RESULTS, json.dumps(results).encode())
     report.lines.append(f"{out}: predicted {counted(len(doubts), 'image')} with {names}.")
-    report.lines.append("The least certain, by mean score:")
+    report.lines += ["The least certain, by mean score:"] if doubts else []
     report.lines += [f"  {score:.2f}  {name}" for score, name in sorted(doubts)[:_DOUBTFUL]]
     return report

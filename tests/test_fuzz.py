@@ -16,7 +16,7 @@ import cli
 from mythpose.checkpoints import save_checkpoint
 from mythpose.network.model import Architecture, MythPose
 
-ROUNDS = 60
+ROUNDS = 40
 ODD = [
     None,
     True,

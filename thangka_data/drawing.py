@@ -2,15 +2,18 @@
 
 import io
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import cv2
 import numpy as np
+from PIL import ExifTags, Image
 
 from thangka_data.annotation import VISIBLE, Annotation
-from thangka_data.files import write_atomically
-from thangka_data.images import encode_image, fitted_size, resize, size_of
+from thangka_data.errors import ThangkaError
+from thangka_data.files import open_regular, write_atomically
+from thangka_data.images import JPEG_QUALITY, encode_image, fitted_size, resize, size_of
 from thangka_data.schema import Schema
 
 if TYPE_CHECKING:
@@ -19,6 +22,7 @@ if TYPE_CHECKING:
 _COLOURS = [(255, 225, 25), (255, 255, 255), (0, 255, 255), (120, 255, 60), (255, 90, 255), (255, 150, 40)]
 _INK = (0, 0, 0)
 _GAP = 4
+_PREVIEW_FORMATS, _PREVIEW_MARK = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG"}, "thangka preview"
 
 
 def draw_skeletons(pixels: np.ndarray, annotation: Annotation, schema: Schema, side: int = 480) -> np.ndarray:
@@ -87,6 +91,24 @@ def save_curves(path: Path, history: Sequence[Mapping[str, float]], across: str)
         axes = figure.add_subplot(rows, 4, index + 1, title=name, xlabel=across)
         axes.plot(*zip(*((row[across], row[name]) for row in history if name in row)), marker=".")
     save_figure(path, figure)
+
+
+def save_preview(path: Path, pixels: np.ndarray) -> None:
+    """To a name that the user gave. It replaces an earlier preview, and never a painting."""
+    if path.suffix.lower() not in _PREVIEW_FORMATS:
+        raise ThangkaError(f"{path} is no name for a picture; end it in .png or .jpg")
+    if path.exists() and not _is_preview(path):
+        raise ThangkaError(f"{path} exists and is no preview; name a new file to draw into")
+    mark, data = Image.Exif(), io.BytesIO()
+    mark[ExifTags.Base.Software] = _PREVIEW_MARK
+    Image.fromarray(pixels).save(data, _PREVIEW_FORMATS[path.suffix.lower()], exif=mark, quality=JPEG_QUALITY)
+    write_atomically(path, data.getvalue())
+
+
+def _is_preview(path: Path) -> bool:
+    with suppress(OSError), open_regular(path) as file, Image.open(file, formats=("JPEG", "PNG")) as image:
+        return bool(image.getexif().get(ExifTags.Base.Software) == _PREVIEW_MARK)
+    return False
 
 
 def save_figure(path: Path, figure: "Figure") -> None:

@@ -1,11 +1,12 @@
 """Reading and writing whole files."""
 
 import os
+import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from hashlib import blake2b
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import orjson
 
@@ -39,10 +40,16 @@ def short_hash(text: str) -> str:
     return blake2b(text.encode(errors="surrogatepass"), digest_size=10).hexdigest()
 
 
+def open_regular(path: StrPath) -> BinaryIO:
+    if not stat.S_ISREG(os.stat(path).st_mode):  # a pipe or a device would be read for ever
+        raise ThangkaError("is no ordinary file; move it away", "unreadable")
+    return open(path, "rb")
+
+
 def read_text(path: StrPath, encoding: str = "utf-8", advice: str = _ENCODING_ADVICE) -> str:
     try:
-        with open(path, encoding=encoding, newline="") as file:
-            return file.read().removeprefix("\ufeff")
+        with open_regular(path) as file:
+            return file.read().decode(encoding).removeprefix("\ufeff")
     except UnicodeError:
         raise ThangkaError(f"is not {encoding} text; {advice}", "encoding") from None
 

@@ -16,7 +16,7 @@ import numpy as np
 from PIL import ExifTags, Image, ImageOps
 
 from thangka_data.errors import ThangkaError
-from thangka_data.files import StrPath, walk
+from thangka_data.files import StrPath, open_regular, walk
 
 MAX_PIXELS = 500_000_000
 IMAGE_SUFFIXES = (".jpg", ".jpeg", ".jfif", ".png", ".tif", ".tiff", ".bmp", ".webp", ".gif")
@@ -59,7 +59,7 @@ class Decoded(NamedTuple):
 
 @contextmanager
 def _opened(source: ImageSource) -> Iterator[Image.Image]:
-    with io.BytesIO(source) if isinstance(source, bytes) else open(source, "rb") as file:
+    with io.BytesIO(source) if isinstance(source, bytes) else open_regular(source) as file:
         try:
             with Image.open(file, formats=_FORMATS) as image:
                 if image.width * image.height > MAX_PIXELS:
@@ -99,11 +99,12 @@ def read_image(source: ImageSource) -> np.ndarray:
 
 def read_reduced(source: ImageSource, least_side: float) -> Decoded:
     """A JPEG decodes faster at 1/2, 1/4 or 1/8 of its size: take the least that is `least_side` long or more."""
-    data = source if isinstance(source, bytes) else Path(source).read_bytes()
-    with _opened(data) as image:
+    with _opened(source) as image:
         info = _describe(image)
         if not info.plain:
-            return Decoded(_to_rgb(ImageOps.exif_transpose(image)), 1, info.size_wh)
+            ImageOps.exif_transpose(image, in_place=True)
+            return Decoded(_to_rgb(image), 1, info.size_wh)
+        data = source if isinstance(source, bytes) else Path(source).read_bytes()
         factor = next((f for f in _REDUCTIONS if info.jpeg and max(info.size_wh) >= f * least_side), 1)
         flags = cv2.IMREAD_COLOR_RGB | cv2.IMREAD_IGNORE_ORIENTATION | _REDUCTIONS.get(factor, 0)
         pixels = cv2.imdecode(np.frombuffer(data, np.uint8), flags)
@@ -119,7 +120,7 @@ def _to_rgb(image: Image.Image) -> np.ndarray:
         return cv2.cvtColor(cv2.convertScaleAbs(values.astype(np.float32), alpha=255 / full_scale), cv2.COLOR_GRAY2RGB)
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
-    return np.array(image.convert("RGB"))
+    return np.array(image if image.mode == "RGB" else image.convert("RGB"))
 
 
 def encode_image(pixels: np.ndarray, suffix: str = ".jpg", quality: int = JPEG_QUALITY) -> bytes:

@@ -85,6 +85,8 @@ def _start(
             raise ThangkaError(f"{source} is another kind of model; {advice} --model hrnet-msfa")
         imgsz = settings.imgsz or stored["imgsz"]  # what it knows, it knows at its own size
         return model, replace(settings, architecture=model.architecture, imgsz=imgsz, fine_tuning=True), stored
+    if "state" not in stored:
+        raise ThangkaError(f"{source} holds only weights, so it cannot be resumed; give it as --init")
     earlier = TrainSettings.restored(stored["training"]["settings"])
     if settings.epochs or settings.minutes:
         earlier = replace(earlier, epochs=settings.epochs, minutes=settings.minutes)

@@ -15,7 +15,7 @@ from thangka_data.dataset.folder import load_split
 from thangka_data.dataset.layout import AUGMENTED, MANIFEST, image_file, label_file
 from thangka_data.dataset.manifest import load_manifest
 from thangka_data.dataset.painting_files import size_and_date
-from thangka_data.drawing import contact_sheet, draw_skeletons, save_picture
+from thangka_data.drawing import contact_sheet, draw_skeletons, save_preview
 from thangka_data.errors import Finding, ThangkaError, refusal
 from thangka_data.files import short_hash
 from thangka_data.formats import yolo
@@ -108,5 +108,5 @@ def draw_preview(root: Path, recipe: Recipe, seed: int, out: Path) -> Report:
         except (ThangkaError, OSError) as cause:
             findings.append(refusal(cause, str(samples[index].path)))
     if pictures:
-        save_picture(out, contact_sheet(pictures, 4))
+        save_preview(out, contact_sheet(pictures, 4))
     return Report(findings, [f"{out}: {counted(len(pictures) // 2, 'training image')}, before and after."])

@@ -29,6 +29,8 @@ _HEAT_CELLS = 48
 
 def write_page(root: Path, schema: Schema, splits: dict[str, list[Sample]], counts: Counts, out: Path) -> list[Finding]:
     """Returns the images that could not be read."""
+    if out.suffix.lower() not in (".html", ".htm"):  # it may be a file that the user meant as input
+        raise ThangkaError(f"{out} is no name for a web page; end it in .html")
     listed = [(split, sample) for split, samples in splits.items() for sample in samples]
     paintings = [sample for split, sample in listed if split != AUGMENTED]
     side = int(np.clip(np.sqrt(_THUMBNAIL_PIXELS / max(1, len(listed))), *_THUMBNAIL_SIDES))
