@@ -9,6 +9,7 @@ import argparse
 import base64
 import json
 import sys
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 
@@ -23,7 +24,7 @@ from thangka_data.synth.painting import synthesise
 FLOOR = [sys.executable, Path(__file__).with_name("floors.py")]
 API = "import sys, pathlib, mythpose.predictor as m; p = m.Predictor.load('starter', 'cpu', refine='none')\n"
 API += "for image in pathlib.Path(sys.argv[1]).iterdir(): p(image)"
-MOST_PREDICTED = 500
+MOST_FOR_A_NETWORK = 500
 
 
 def rewritten(source, work, name, count, change):
@@ -78,7 +79,7 @@ CASES = {
 }
 
 
-def commands_for(source, dataset, out):
+def commands_for(source, dataset, out, count=1):
     """Each with its floor's job and folder."""
     images, model = dataset / "images/train", ["--weights", "starter", "--refine", "none", "--device", "cpu"]
     return {
@@ -89,6 +90,7 @@ def commands_for(source, dataset, out):
         "predict": (["predict", images, "--out", out, *model], "forward", images),
         "Predictor": ([], "forward", images),
         "eval": (["eval", dataset, "--split", "train", *model], "forward", images),
+        "train": (["train", dataset, "--out", out, "--imgsz", 320, "--epochs", 500 // count], "learn", images),
         "robe": (["augment", dataset, "--robe"], "recode", images),
         "classic": (["augment", dataset, "--classic"], "recode", images),
         "wear": (["augment", dataset, "--wear"], "recode", images),
@@ -119,12 +121,13 @@ def main(args):
     )
     dataset, out = args.work / "dataset", args.work / "out"
     for case in args.cases:
-        source, floors = CASES[case](args.source, args.work), {}
+        with ProcessPoolExecutor(1) as pool:  # this process stays small, since its children inherit its peak memory
+            source, floors = pool.submit(CASES[case], args.source, args.work).result(), {}
         removing(dataset)()
         run(*THANGKA, "convert", source, "--out", dataset, "--val", 0, "--test", 0, "--fast")
         count = len(list(source.glob("*.json")))
-        for name, (words, job, folder) in commands_for(source, dataset, out).items():
-            if name in args.commands and (job != "forward" or count <= MOST_PREDICTED):
+        for name, (words, job, folder) in commands_for(source, dataset, out, count).items():
+            if name in args.commands and (job not in ("forward", "learn") or count <= MOST_FOR_A_NETWORK):
                 if job not in floors:
                     floors[job] = median_run(args.repeats, *FLOOR, job, folder, out, before=removing(out))
                 command = [*THANGKA, *words] if words else [sys.executable, "-c", API, folder]

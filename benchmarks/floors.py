@@ -49,7 +49,9 @@ def engine():
     import torch
 
     from mythpose.predictor import Predictor
+    from thangka_data.memory import tune_memory
 
+    tune_memory()
     torch.set_num_threads(1)
     return Predictor.load("starter", "cpu", refine="none").engine
 
@@ -57,6 +59,23 @@ def engine():
 def forward(path, _out):
     """The starter's network, with nothing made of its output."""
     engine()(cv2.resize(cv2.imread(path, cv2.IMREAD_REDUCED_COLOR_2), (448, 640))[None])
+
+
+def learn(folder):
+    """Decode each image once, and take 500 images forwards and backwards through the starter."""
+    import torch
+
+    from mythpose.checkpoints import load_checkpoint
+    from mythpose.devices import has_fast_bfloat16
+    from mythpose.engines import STARTER
+    from thangka_data.memory import tune_memory
+
+    tune_memory()
+    images = [cv2.resize(cv2.imread(path, cv2.IMREAD_REDUCED_COLOR_2), (224, 320)) for path in Path(folder).iterdir()]
+    model, batch = load_checkpoint(STARTER)[0].train(), torch.from_numpy(np.stack((images * 8)[:8]))
+    for _ in range(500 // 8):
+        with torch.autocast("cpu", torch.bfloat16, has_fast_bfloat16(batch.device)):
+            sum(output.sum() for output in model(batch)).backward()
 
 
 @cache
@@ -81,6 +100,8 @@ if __name__ == "__main__":
     job, folder, out = sys.argv[1:]
     if job == "parse":
         sys.exit(not [len(orjson.loads(path.read_bytes())) for path in Path(folder).glob("*.json")])
+    if job == "learn":
+        sys.exit(learn(folder))
     os.makedirs(out, exist_ok=True)
     files = sorted(Path(folder).iterdir())
     images = [path for path in files if path.suffix in IMAGES] or files  # else they are embedded

@@ -18,6 +18,7 @@ from thangka_data.errors import ThangkaError
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 _WINDOWS_WORKER_LIMIT = 61
+_PIXELS_A_CHUNK, _PIXELS_AT_ONCE = 30_000_000, 500_000_000
 _function: Callable[[Any], Any]
 
 
@@ -63,10 +64,17 @@ def parallel_map(
     *,
     workers: int | None = None,
     chunk: int = 4,
+    sizes_wh: Iterable[tuple[int, int]] = (),
 ) -> Iterator[Result]:
-    """`map` in worker processes, in order. Few chunks are in flight, so memory does not grow with `items`."""
+    """`map` in worker processes, in order. Few chunks are in flight, so memory does not grow with `items`.
+
+    `sizes_wh` are those of the images that it decodes. Large scans go out singly, and to fewer workers.
+    """
+    pixels = [width * height for width, height in sizes_wh] or [1]
+    chunk = max(1, min(chunk, _PIXELS_A_CHUNK * len(pixels) // sum(pixels)))
     chunks = [items[start : start + chunk] for start in range(0, len(items), chunk)]
-    workers = min(workers or core_count(), len(chunks), _WINDOWS_WORKER_LIMIT)
+    affordable = max(1, _PIXELS_AT_ONCE // max(pixels))
+    workers = min(workers or min(core_count(), affordable), len(chunks), _WINDOWS_WORKER_LIMIT)
     if workers <= 1:
         yield from progress(map(function, items), description, len(items))
         return

@@ -24,9 +24,8 @@ def write_labelme(sources: Sequence[Path], out: Path, settings: ReadSettings) ->
     for path in (path for image in targets for path in (image, image.with_suffix(".json"))):
         if os.path.lexists(path):
             raise ThangkaError(f"{path} exists, and Labelme files are never overwritten; name another --out")
-    written = len(
-        list(parallel_map(partial(_write, settings), list(zip(found.paintings, targets)), "Writing", chunk=16))
-    )
+    jobs, sizes = list(zip(found.paintings, targets)), (painting.size_wh for painting in found.paintings)
+    written = len(list(parallel_map(partial(_write, settings), jobs, "Writing", chunk=16, sizes_wh=sizes)))
     findings = [finding for finding in found.findings if finding.kind != "duplicate"]
     return Report(findings, [f"{out}: wrote {counted(written, 'Labelme file')}.", *left_out_lines(found)])
 

@@ -61,8 +61,11 @@ def _crowded(truth: Annotation, placed: np.ndarray, reach: np.ndarray, schema: S
     """Joints with another within PCKh's reach, other than those of the same face."""
     limb, _ = np.nonzero(placed)
     points, on_face = truth.keypoints[placed][:, :2] @ (1, 1j), np.isin(truth.classes[limb], schema.with_role("face"))
-    gaps, crowded = np.abs(points[:, None] - points), placed.copy()
-    crowded[placed] = ((gaps > _COINCIDENT) & (gaps < reach[limb]) & ~(on_face & (limb[:, None] == limb))).any(1)
+    near, crowded = np.zeros(len(limb), bool), placed.copy()
+    for rows in np.array_split(np.arange(len(limb)), 1 + len(limb) // 256):  # to bound the memory
+        gaps, same_face = np.abs(points[rows, None] - points), on_face & (limb[rows, None] == limb)
+        near[rows] = ((gaps > _COINCIDENT) & (gaps < reach[limb[rows]]) & ~same_face).any(1)
+    crowded[placed] = near
     return crowded
 
 

@@ -6,6 +6,7 @@ from torch import Tensor
 from mythpose.outputs import EMBEDDING_HALF, MARGIN
 
 _COINCIDENT = 1.0  # pixels
+_MOST_JOINTS = 4096  # of a batch
 
 
 def association_loss(embeddings: Tensor, places: Tensor, image: Tensor, figure: Tensor, limb: Tensor) -> Tensor:
@@ -13,6 +14,8 @@ def association_loss(embeddings: Tensor, places: Tensor, image: Tensor, figure: 
 
     A painting of one figure has no negative pairs by figure, so half of the embedding groups by limb.
     """
+    every = 1 + len(image) // _MOST_JOINTS  # pairs grow with the square, so a thousand arms are sampled
+    embeddings, places, image, figure, limb = (rows[::every] for rows in (embeddings, places, image, figure, limb))
     first, second = torch.triu(image[:, None] == image, 1).nonzero(as_tuple=True)
     gaps = embeddings[first] - embeddings[second]
     apart = (places[first] - places[second]).norm(dim=1) > _COINCIDENT  # a shared shoulder is no negative

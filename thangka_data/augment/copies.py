@@ -73,11 +73,11 @@ def augment_dataset(root: Path, recipe: Recipe, copies: int, seed: int, workers:
         change.require_ours(augmented.files_of(list(jobs)), manifest.files)
         done = _finished(change.staging / _LOG)
         resumed, waiting = len(done), [job for name, job in jobs.items() if name not in done]
-        change.require_space(int(_BYTES_A_PIXEL * sum(np.prod(samples[i].annotation.size_wh) for i, _ in waiting)))
+        sizes = [samples[index].annotation.size_wh for index, _ in waiting]
+        change.require_space(int(_BYTES_A_PIXEL * sum(width * height for width, height in sizes)))
+        stage = partial(_stage, maker, change)
         with open(change.staging / _LOG, "ab", buffering=0) as log:
-            for outcome in parallel_map(
-                partial(_stage, maker, change), waiting, "Augmenting", workers=workers, chunk=6
-            ):
+            for outcome in parallel_map(stage, waiting, "Augmenting", workers=workers, chunk=6, sizes_wh=sizes):
                 if isinstance(outcome, Finding):
                     findings.append(outcome)
                 else:

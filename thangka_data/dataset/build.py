@@ -129,8 +129,9 @@ def _write(
     change.require_space(sum(job.painting.bytes_needed() for job in jobs if job.image) + 10_000 * len(paintings))
     altered = {path for path, made in files.items() if path in before and before[path][:1] != made[:1]}
     write = partial(stage, settings, str(change.root), str(change.staging))
-    chunk = 64 if all(job.painting.copyable and not job.masked for job in jobs) else 4
-    for job, (written, differs) in zip(jobs, parallel_map(write, jobs, "Writing", chunk=chunk)):
+    sizes_wh = [job.painting.size_wh for job in jobs if job.masked or not job.painting.copyable]
+    outcomes = parallel_map(write, jobs, "Writing", chunk=4 if sizes_wh else 64, sizes_wh=sizes_wh)
+    for job, (written, differs) in zip(jobs, outcomes):
         for path, stamp in written.items():
             files[path][1] = stamp
         if job.image:

@@ -106,7 +106,9 @@ def _inspect_all(result: Survey, encoding: str, cache: Cache, fast: bool) -> Non
             painting.digest = cache.get("digests", _image_key(painting)).decode()
         else:
             unseen.append(painting)
-    inspections = parallel_map(partial(inspect, encoding, fast), unseen, "Looking", chunk=512 if fast else 16)
+    sizes = [painting.size_wh for painting in unseen if not (fast and painting.copyable)]
+    look = partial(inspect, encoding, fast)
+    inspections = parallel_map(look, unseen, "Looking", chunk=512 if fast else 16, sizes_wh=sizes)
     for painting, outcome in zip(unseen, inspections):
         if isinstance(outcome, Finding):
             result.findings.append(outcome.about(painting.shown))

@@ -34,7 +34,8 @@ def write_page(root: Path, schema: Schema, splits: dict[str, list[Sample]], coun
     listed = [(split, sample) for split, samples in splits.items() for sample in samples]
     paintings = [sample for split, sample in listed if split != AUGMENTED]
     side = int(np.clip(np.sqrt(_THUMBNAIL_PIXELS / max(1, len(listed))), *_THUMBNAIL_SIDES))
-    thumbnails = list(parallel_map(partial(_thumbnail, side), [sample for _, sample in listed], "Drawing", chunk=32))
+    samples, sizes = [sample for _, sample in listed], (sample.annotation.size_wh for _, sample in listed)
+    thumbnails = list(parallel_map(partial(_thumbnail, side), samples, "Drawing", chunk=32, sizes_wh=sizes))
     data = {
         "name": root.resolve().name,
         "counts": counts,
