@@ -14,6 +14,7 @@ from thangka_data.dataset.folder import Sample, load_split, require_schema
 from thangka_data.errors import ThangkaError
 from thangka_data.files import read_json
 from thangka_data.formats import labelme
+from thangka_data.images import Decoded
 from thangka_data.parallel import progress
 from thangka_data.schema import Schema
 
@@ -21,13 +22,14 @@ LEAST_CONF = 0.005  # average precision needs the unsure predictions too
 _OF_BOXES = ("box_map50", "box_map75", "box_map", "precision", "recall", "right_counts")
 
 
-def predict_samples(model: Predictor | Refiner, samples: list[Sample], conf: float = LEAST_CONF) -> list[Annotation]:
+def predict_one(model: Predictor | Refiner, image: Decoded, truth: Annotation, conf: float) -> Annotation:
     """HRNet-MSFA by itself is shown the true boxes."""
-    predictions = []
-    for sample in progress(samples, "Predicting", len(samples)):
-        image = sample.read_or_stop(model.least_side)
-        predictions.append(model.within(image, sample.annotation) if isinstance(model, Refiner) else model(image, conf))
-    return predictions
+    return model.within(image, truth) if isinstance(model, Refiner) else model(image, conf)
+
+
+def predict_samples(model: Predictor | Refiner, samples: list[Sample]) -> list[Annotation]:
+    shown = progress(samples, "Predicting", len(samples))
+    return [predict_one(model, sample.read_or_stop(model.least_side), sample.annotation, LEAST_CONF) for sample in shown]
 
 
 def read_predictions(folder: Path, samples: list[Sample], schema: Schema) -> list[Annotation]:

@@ -30,7 +30,7 @@ def overlaps(first: Tensor, second: Tensor) -> Tensor:
 
 
 def holds(boxes: Tensor, anchors: Tensor, least_side: float = 0) -> Tensor:
-    """(B, N, A): whether each anchor lies in each box."""
+    """(..., N, A): whether each anchor lies in each box."""
     centres, halves = (boxes[..., :2] + boxes[..., 2:]) / 2, (boxes[..., 2:] - boxes[..., :2]).clamp(least_side) / 2
     inside = [(anchors[:, axis] - centres[..., axis, None]).abs() < halves[..., axis, None] for axis in (0, 1)]
     return inside[0] & inside[1]
@@ -38,17 +38,25 @@ def holds(boxes: Tensor, anchors: Tensor, least_side: float = 0) -> Tensor:
 
 @torch.no_grad()
 def assign(boxes: Tensor, logits: Tensor, anchors: Tensor, targets: Targets) -> Assignment:
+    image, limb = (targets.classes >= 0).nonzero(as_tuple=True)  # L limbs, without the padding
+    true_boxes, parts = targets.boxes[image, limb], targets.classes[image, limb]
     # A side face may be smaller than a cell, and still needs an anchor.
-    eligible = holds(targets.boxes, anchors, 1.5 * STRIDES[0]) & (targets.classes >= 0)[..., None]
-    overlap = (overlaps(targets.boxes[:, :, None], boxes[:, None]) + 1e-3) * eligible  # (B, N, A)
-    scores = logits.float().sigmoid().transpose(1, 2).take_along_dim(targets.classes.clamp(0)[..., None], 1)
-    fit = (scores + 1e-6) ** _SCORE_POWER * overlap**_OVERLAP_POWER
-    top = fit.topk(min(_ANCHORS_A_LIMB, fit.shape[2]), 2).indices
-    claims = torch.zeros_like(overlap).scatter(2, top, overlap.gather(2, top))
-    strongest, owner = claims.max(1, keepdim=True)  # an anchor that several limbs want goes to its best overlap
-    claims = torch.zeros_like(claims).scatter(1, owner, strongest)
-    fit = fit * (claims > 0)
-    best_fit, best_anchor = fit.max(2)
-    image, limb, anchor = claims.nonzero(as_tuple=True)
-    quality = fit[image, limb, anchor] / best_fit[image, limb] * claims.amax(2)[image, limb]
-    return Assignment(image, anchor, limb, quality.clamp(max=1), anchor == best_anchor[image, limb])
+    row, inside = holds(true_boxes, anchors, 1.5 * STRIDES[0]).nonzero(as_tuple=True)
+    overlap = overlaps(true_boxes[row], boxes[image[row], inside]) + 1e-3
+    fits = boxes.new_zeros(len(image), len(anchors))
+    scores = logits[image[row], inside, parts[row]].float().sigmoid()
+    fits[row, inside] = (scores + 1e-6) ** _SCORE_POWER * overlap**_OVERLAP_POWER
+    fit, anchor = fits.topk(min(_ANCHORS_A_LIMB, len(anchors)), 1)  # (L, 10), best first
+    claims = (overlaps(true_boxes[:, None], boxes[image[:, None], anchor]) + 1e-3) * (fit > 0)
+    # An anchor that several limbs want goes to its best overlap, and among equals to the last limb.
+    cell, cells = image[:, None] * len(anchors) + anchor, len(boxes) * len(anchors)
+    strongest = claims * _is_highest(claims, cell, cells)
+    won = (strongest > 0) & _is_highest((strongest > 0) * (limb[:, None] + 1), cell, cells)
+    best_fit, best_rank = (fit * won).max(1)
+    row, rank = won.nonzero(as_tuple=True)
+    quality = fit[row, rank] / best_fit[row] * (claims * won).amax(1)[row]
+    return Assignment(image[row], anchor[row, rank], limb[row], quality.clamp(max=1), rank == best_rank[row])
+
+
+def _is_highest(values: Tensor, groups: Tensor, count: int) -> Tensor:
+    return values == values.new_zeros(count).scatter_reduce(0, groups.flatten(), values.flatten(), "amax")[groups]

@@ -11,7 +11,7 @@ from mythpose.defaults import DEFAULT_CONF
 from mythpose.engines import BEST, LAST
 from mythpose.predictor import Predictor
 from mythpose.refiner import Refiner
-from mythpose.scoring.evaluate import predict_samples
+from mythpose.scoring.evaluate import predict_one, predict_samples
 from mythpose.scoring.metrics import score
 from mythpose.torch_engine import TorchEngine
 from mythpose.training.learner import Learner
@@ -62,9 +62,11 @@ class Record:
     def draw(self, learner: Learner, fallback: list[Sample]) -> None:
         rows = [{name: value for name, value in row.items() if name not in ("step", "seconds")} for row in self.history]
         save_curves(self.folder / "curves.png", rows, "epoch")
-        model, shown = self.predictor(learner), (self.validation or fallback)[:8]
-        pairs = zip(shown, predict_samples(model, shown, DEFAULT_CONF))
-        pictures = [draw_skeletons(sample.read_or_stop(480).pixels, found, model.schema) for sample, found in pairs]
+        model, pictures = self.predictor(learner), []
+        for sample in (self.validation or fallback)[:8]:
+            image = sample.read_or_stop(max(480, model.least_side))
+            found = predict_one(model, image, sample.annotation, DEFAULT_CONF)
+            pictures.append(draw_skeletons(image.pixels, found, model.schema))
         save_picture(self.folder / "predictions.jpg", contact_sheet(pictures, 4))
 
 
