@@ -1,6 +1,7 @@
 """The `thangka` command: options in, one call out. Imports are local, so a command loads only what it uses."""
 
 import functools
+import io
 import json
 import os
 import sys
@@ -105,6 +106,8 @@ def source_options(command: Callable[..., None]) -> Callable[..., None]:
 def main() -> None:
     """From Labelme files of Thangka paintings to a trained pose model: convert, augment, train, stats."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin, and slow every start
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Windows gives a pipe an encoding that has no Tibetan
+        sys.stdout.reconfigure(errors="backslashreplace")
     tune_memory()
 
 

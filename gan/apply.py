@@ -6,13 +6,13 @@ from functools import cache, partial
 from pathlib import Path
 
 import cv2
-import numba
 import numpy as np
 import torch
 
 from gan.networks import GRAIN_SIDE, Generator, grain
 from gan.presets import BUNDLED, load_generator
 from thangka_data.augment.noise import smooth_noise
+from thangka_data.compiling import compiled
 from thangka_data.errors import Finding, ThangkaError, refusal
 from thangka_data.files import write_atomically
 from thangka_data.images import encode_image, find_images, fitted_size, output_stems, read_image, resize, size_of
@@ -27,7 +27,7 @@ def to_tensor(pixels: np.ndarray, device: torch.device | str = "cpu") -> torch.T
     return torch.from_numpy(pixels).to(device).permute(0, 3, 1, 2) / 127.5 - 1
 
 
-@numba.njit(cache=True, fastmath=True)
+@compiled(fastmath=True)
 def _recolour(pixels: np.ndarray, field: np.ndarray, specks: np.ndarray) -> np.ndarray:
     """Apply a (15, h, W) colour field to (H, W, 3) bytes, interpolating its rows on the way."""
     height, width, _ = pixels.shape

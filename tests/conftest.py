@@ -1,4 +1,5 @@
 import pytest
+import torch
 from helpers import save_painting, thangka
 from hypothesis import settings
 
@@ -9,6 +10,13 @@ settings.load_profile("seeded")
 @pytest.fixture(autouse=True)
 def in_own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(params=["cpu", "cuda"])
+def device(request):
+    if request.param == "cuda" and not torch.cuda.is_available():
+        pytest.skip("needs a GPU")
+    return request.param
 
 
 @pytest.fixture

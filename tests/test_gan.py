@@ -59,10 +59,7 @@ def test_train_resume_and_apply():
     assert contents("a") == before
 
 
-@pytest.mark.parametrize("device", ["cpu", "cuda"])
 def test_the_paper_preset_learns(device):
-    if device == "cuda" and not torch.cuda.is_available():
-        pytest.skip("needs a GPU")
     model = CycleGan(PRESETS["paper"], torch.device(device), mixed=device == "cuda")
     clean, damaged = torch.rand(2, 1, 3, 32, 32, device=device) * 0.2 + 0.5
     losses = [model.update(clean, damaged, step, 1, np.random.default_rng(0)) for step in range(3)]

@@ -1,11 +1,20 @@
 import ast
+import os
+import pickle
 import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 from helpers import thangka
 
 import cli
+from gan.apply import Damage
+from mythpose.training.batches import Batches
+from mythpose.training.crops import Crops
+from thangka_data.augment.recipe import Recipe
+from thangka_data.augment.robe import RobeSettings
+from thangka_data.dataset.folder import load_split
 
 ROOT = Path(__file__).parent.parent
 MAY_NOT_IMPORT = {
@@ -37,6 +46,29 @@ def test_light_commands_load_no_torch_and_work_with_spawned_workers(source):
     )
     done = subprocess.run([sys.executable, "script.py"], capture_output=True, text=True)
     assert done.returncode == 0 and "10 augmented images" in done.stdout, done.stderr
+
+
+def test_networks_work_with_spawned_workers_and_names_that_the_pipe_cannot_hold(source):
+    Path("script.py").write_text(
+        "import multiprocessing, cli\n"
+        "if __name__ == '__main__':\n"
+        "    multiprocessing.set_start_method('spawn')\n"
+        "    for line in ('predict labelme --out 唐卡 --imgsz 64', 'gan apply labelme --out aged'):\n"
+        "        cli.main(line.split(), standalone_mode=False)\n",
+        "utf-8",
+    )
+    done = subprocess.run(
+        [sys.executable, "script.py"], capture_output=True, env=os.environ | {"PYTHONIOENCODING": "cp1252"}
+    )
+    assert done.returncode == 0, done.stderr
+    assert len(os.listdir("唐卡")) == len(os.listdir("aged")) == 12
+
+
+@pytest.mark.parametrize("kind", [Batches, Crops])
+def test_batches_can_be_sent_to_a_spawned_loader(dataset, kind):
+    schema, samples = load_split(dataset, "train")
+    batches = kind(samples, schema, Recipe(RobeSettings(), Damage(), True, True).prepared()[0], 64, 4, 0, 1)
+    assert (pickle.loads(pickle.dumps(batches))[3, 1.0][0] == batches[3, 1.0][0]).all()
 
 
 def test_the_demo(monkeypatch):

@@ -102,10 +102,7 @@ def test_every_weight_learns_and_folding_changes_nothing(switches):
     assert not any(isinstance(module, torch.nn.BatchNorm2d) for module in model.modules())
 
 
-@pytest.mark.parametrize("device", ["cpu", "cuda"])
 def test_it_learns_one_painting(device):
-    if device == "cuda" and not torch.cuda.is_available():
-        pytest.skip("needs a GPU")
     save_painting("one", "a", 0)
     thangka("convert", "one")
     options = ("--imgsz", 64, "--batch", 8, "--epochs", 120, "--width", 16, "--without", "classic", "--device", device)

@@ -4,10 +4,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import ARM, HEAD, SCHEMA, fan, limbs, painting, thangka
+from helpers import ARM, HEAD, LEG, SCHEMA, TORSO, fan, limbs, painting, thangka
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
+from mythpose.defaults import DEFAULT_CONF
+from mythpose.figures import assemble
 from mythpose.scoring.metrics import score
 from thangka_data.formats import coco, own_coco
 
@@ -70,3 +72,42 @@ def test_a_folder_of_predictions(source, dataset):
     assert Path("plots/scores.png").is_file() and Path("plots/worst.jpg").is_file()
     assert "wrist" in thangka("eval", "--predictions", source).stdout
     assert "is missing" in thangka("eval", "--predictions", ".", status=1).output
+
+
+HEAD_AND_ARM = (
+    (HEAD, (0, 0, 60, 80), [(40, 30), (20, 30), (30, 50)]),
+    (ARM, (90, 90, 310, 210), [(100, 100), (200, 200), (300, 100)]),
+)
+
+
+def test_pckh_mpjpe_and_f1():
+    """The head's diagonal is 100, so the reach is 30."""
+    head, arm = HEAD_AND_ARM
+    found = limbs(
+        head, (ARM, arm[1], [(100, 129), (200, 169), None]), (LEG, (0, 300, 50, 390), [(9, 310), (9, 380), None])
+    )
+    scores = score([limbs(head, arm)], [found], SCHEMA)
+    assert (scores["pckh"], scores["mpjpe"], scores["f1"]) == pytest.approx((100 * 4 / 6, 60 / 5, 200 * 4 / (6 + 7)))
+    large, small = (scores["by_group"][name] for name in ("large", "small"))
+    assert (large["joints"], large["pckh"], small["joints"], small["pckh"]) == (2, 50, 4, 75)
+    assert score([limbs(arm)], [limbs(arm)], SCHEMA)["pckh"] is None
+
+
+def test_crowded_and_extreme_joints():
+    head, arm = HEAD_AND_ARM
+    folded = (ARM, arm[1], [(100, 100), (200, 200), (110, 110)])
+    truths = [limbs(head, arm)] * 30 + [limbs(head, folded)]
+    groups = score(truths, truths, SCHEMA)["by_group"]
+    assert (groups["crowded"]["joints"], groups["extreme"]["joints"]) == (2, 3)
+
+
+@pytest.mark.parametrize(
+    ("extra", "kept"), [([], 2), ([(170, 0.7)], 2), ([(170, 0.7), (230, 0.7)], 4), ([(170, 0.7)] * 2, 2)]
+)
+def test_extra_arms_count_only_in_pairs(extra, kept):
+    arms = [(170, 0.8), (230, 0.8), *extra]
+    classes, scores = np.array([TORSO, HEAD, LEG, LEG, *[ARM] * len(arms)]), np.array([0.8] * 4 + [s for _, s in arms])
+    joints = np.zeros((len(classes), 10, 8))
+    joints[..., 0], joints[..., 1] = np.array([200, 200, 180, 220, *(x for x, _ in arms)])[:, None], 160
+    final = assemble(np.tile([160.0, 150, 240, 260], (len(classes), 1)), classes, scores, joints, SCHEMA)[1]
+    assert (final[classes == ARM] >= DEFAULT_CONF).sum() == kept

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from helpers import edit, painting, thangka
 
-from mythpose.engines import STARTER
+from mythpose.engines import STARTER, STARTER_REFINER
 from mythpose.predictor import Predictor
 from mythpose.scoring.metrics import score
 
@@ -36,4 +36,5 @@ def test_newer_versions_are_refused(stored):
 def test_the_starter_finds_limbs():
     predictor, pictures = Predictor.load(), [painting(number, 640) for number in range(10)]
     scores = score([truth for _, truth in pictures], [predictor(pixels) for pixels, _ in pictures], predictor.schema)
-    assert scores["box_map50"] > 75 and scores["oks"] > 70 and STARTER.stat().st_size < 15e6
+    assert scores["box_map50"] > 85 and scores["oks"] > 80
+    assert STARTER.stat().st_size < 15e6 and STARTER_REFINER.stat().st_size < 10e6

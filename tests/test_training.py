@@ -29,10 +29,7 @@ def weights(run):
     return load_checkpoint(Path(run, "last.safetensors"))[1]["weights"]
 
 
-@pytest.mark.parametrize("device", ["cpu", "cuda"])
 def test_it_learns_one_painting(device):
-    if device == "cuda" and not torch.cuda.is_available():
-        pytest.skip("needs a GPU")
     save_painting("one", "a", 0)
     thangka("convert", "one")
     options = ("--imgsz", 128, "--batch", 2, "--epochs", 400, "--without", "classic", "--device", device)

@@ -8,12 +8,13 @@ diagonal's state stays in one place while the row slides over it. Only the scan 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
-import numba
 import numpy as np
 import torch
 from torch import Tensor
 
-_compiled = numba.njit(cache=True, fastmath=True, nogil=True)
+from thangka_data.compiling import compiled
+
+_compiled = compiled(fastmath=True, nogil=True)
 _WORTH_A_THREAD = 200_000  # values
 # A tuple's length is part of its type. One of C zeros tells the compiler how far apart a row's dependencies are.
 Lanes = tuple[int, ...]

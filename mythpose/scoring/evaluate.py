@@ -29,7 +29,9 @@ def predict_one(model: Predictor | Refiner, image: Decoded, truth: Annotation, c
 
 def predict_samples(model: Predictor | Refiner, samples: list[Sample]) -> list[Annotation]:
     shown = progress(samples, "Predicting", len(samples))
-    return [predict_one(model, sample.read_or_stop(model.least_side), sample.annotation, LEAST_CONF) for sample in shown]
+    return [
+        predict_one(model, sample.read_or_stop(model.least_side), sample.annotation, LEAST_CONF) for sample in shown
+    ]
 
 
 def read_predictions(folder: Path, samples: list[Sample], schema: Schema) -> list[Annotation]:

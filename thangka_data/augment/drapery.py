@@ -3,11 +3,11 @@
 import math
 
 import cv2
-import numba
 import numpy as np
 
 from thangka_data.augment.noise import smooth_noise
 from thangka_data.augment.robe import Robe
+from thangka_data.compiling import compiled
 
 _CELLS_A_REPEAT = 13  # the fields that shape a robe are this coarse
 _STEPS = 256
@@ -70,7 +70,7 @@ def restore_faces(pixels: np.ndarray, original: np.ndarray, faces_xyxy: np.ndarr
         pixels[window] = cv2.blendLinear(original[window], pixels[window], share, 1 - share)
 
 
-@numba.njit(cache=True, fastmath=True)
+@compiled(fastmath=True)
 def _paint(
     pixels: np.ndarray,
     low: np.ndarray,
@@ -115,7 +115,7 @@ def _paint(
                 depth, fold, u, v = depth + depth_step, fold + fold_step, u + u_step, v + v_step
 
 
-@numba.njit(cache=True, inline="always")
+@compiled(inline="always")
 def _stepping(start: float, end: float, steps: int) -> tuple[np.uint64, np.uint64]:
     """A value and its step with 16 bits of fraction. Negative ones wrap round, as tiles and folds do."""
     return np.uint64(np.int64(start * 65536)), np.uint64(np.int64((end - start) * (65536 / steps)))
