@@ -55,7 +55,7 @@ class _File(msgspec.Struct):
     annotations: msgspec.Raw
 
 
-_LIMBS = msgspec.json.Decoder(list[_Limb])
+_LIMBS = msgspec.json.Decoder(list[_Limb], strict=False)  # other tools save 2 as 2.0
 
 
 def decode(image: Entry, lines: str, schema: Schema) -> Annotation:
@@ -65,11 +65,11 @@ def decode(image: Entry, lines: str, schema: Schema) -> Annotation:
 
 def read_own(text: str) -> tuple[Schema, list[tuple[Entry, Annotation]]]:
     try:
-        file = msgspec.json.decode(text, type=_File)
+        file = msgspec.json.decode(text, type=_File, strict=False)
         if file.info.thangka_format > VERSION:
             raise ThangkaError("was written by a newer thangka; upgrade it")
         schema = Schema(file.info.schema)
-        images: list[Any] = msgspec.json.decode(file.images, type=list[_Image])
+        images: list[Any] = msgspec.json.decode(file.images, type=list[_Image], strict=False)
         msgspec.convert([image["augmentation"] for image in images if "augmentation" in image], list[_Provenance])
         return schema, list(zip(images, _annotations(images, _LIMBS.decode(file.annotations), schema)))
     except (msgspec.DecodeError, KeyError, ValueError, OverflowError) as cause:
@@ -94,7 +94,7 @@ def _annotations(images: Sequence[Entry], limbs: list[_Limb], schema: Schema) ->
         ((classes >= 0) & (classes < len(schema.parts))).all()
         and ((marks == ABSENT) | (marks == HIDDEN) | (marks == VISIBLE)).all()
         and (boxes[:, 2:] > 0).all()
-        and max(np.abs(values).max(initial=0) for values in (boxes, keypoints)) < _LONGEST
+        and all(np.abs(values).max(initial=0) < _LONGEST for values in (boxes, keypoints))
     ):
         raise ValueError("a category, box or joint is out of range")
     boxes[:, 2:] += boxes[:, :2]
