@@ -42,6 +42,11 @@ def spoken_name(weights: Path) -> str:
     return {STARTER: "the starter weights", STARTER_REFINER: "the bundled refiner"}.get(weights, str(weights))
 
 
+def workers_for(engine: Engine, images: int) -> int | None:
+    """torch does best on a CPU with one image a core. A GPU and ONNX Runtime spread the work themselves."""
+    return None if str(getattr(engine, "device", "")) == "cpu" and images > 8 else 1
+
+
 def is_onnx(path: Path) -> bool:
     return path.suffix.lower() == ".onnx"
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from mythpose.engines import spoken_name
+from mythpose.engines import spoken_name, workers_for
 from mythpose.predictor import Predictor
 from thangka_data.annotation import Annotation
 from thangka_data.drawing import draw_skeletons, save_picture
@@ -91,8 +91,7 @@ def predict_files(source: Path, out: Path, settings: PredictSettings) -> Report:
     jobs, models = list(zip(images, output_stems(images, source))), [*filter(None, (settings.weights, settings.refine))]
     stamp, names = " ".join(map(stamp_of, models)), " and ".join(map(spoken_name, models))
     engine = _predictor(settings, stamp).engine  # a bad file is refused here, and forked workers inherit a good one
-    # torch does best on a CPU with one image a core. A GPU and ONNX Runtime spread the work themselves.
-    workers = None if str(getattr(engine, "device", "")) == "cpu" and len(jobs) > 8 else 1
+    workers = workers_for(engine, len(jobs))
     report, results, doubts = Report(), [], []
     outcomes = parallel_map(_Worker(settings, stamp, out), jobs, "Predicting", workers=workers, chunk=2)
     for number, ((image, _), (found, finding)) in enumerate(zip(jobs, outcomes), 1):

@@ -48,12 +48,12 @@ def test_light_commands_load_no_torch_and_work_with_spawned_workers(source):
     assert done.returncode == 0 and "10 augmented images" in done.stdout, done.stderr
 
 
-def test_networks_work_with_spawned_workers_and_names_that_the_pipe_cannot_hold(source):
+def test_networks_work_with_spawned_workers_and_names_that_the_pipe_cannot_hold(dataset):
     Path("script.py").write_text(
         "import multiprocessing, cli\n"
         "if __name__ == '__main__':\n"
         "    multiprocessing.set_start_method('spawn')\n"
-        "    for line in ('predict labelme --out 唐卡 --imgsz 64', 'gan apply labelme --out aged'):\n"
+        "    for line in ('predict labelme --out 唐卡', 'eval --split train', 'gan apply labelme --out aged'):\n"
         "        cli.main(line.split(), standalone_mode=False)\n",
         "utf-8",
     )

@@ -1,10 +1,12 @@
 """`eval`: scoring a model, or someone else's predictions, on one split of a dataset."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from mythpose.engines import workers_for
 from mythpose.predictor import Predictor
 from mythpose.refiner import Refiner
 from mythpose.scoring.metrics import score_image, summarise
@@ -15,7 +17,7 @@ from thangka_data.errors import ThangkaError
 from thangka_data.files import read_json
 from thangka_data.formats import labelme
 from thangka_data.images import Decoded
-from thangka_data.parallel import progress
+from thangka_data.parallel import parallel_map
 from thangka_data.schema import Schema
 
 LEAST_CONF = 0.005  # average precision needs the unsure predictions too
@@ -27,11 +29,13 @@ def predict_one(model: Predictor | Refiner, image: Decoded, truth: Annotation, c
     return model.within(image, truth) if isinstance(model, Refiner) else model(image, conf)
 
 
-def predict_samples(model: Predictor | Refiner, samples: list[Sample]) -> list[Annotation]:
-    shown = progress(samples, "Predicting", len(samples))
-    return [
-        predict_one(model, sample.read_or_stop(model.least_side), sample.annotation, LEAST_CONF) for sample in shown
-    ]
+def _predict_sample(model: Predictor | Refiner, sample: Sample) -> Annotation:
+    return predict_one(model, sample.read_or_stop(model.least_side), sample.annotation, LEAST_CONF)
+
+
+def predict_samples(model: Predictor | Refiner, samples: list[Sample], workers: int | None = 1) -> list[Annotation]:
+    sizes = (sample.annotation.size_wh for sample in samples)
+    return list(parallel_map(partial(_predict_sample, model), samples, "Predicting", workers=workers, sizes_wh=sizes))
 
 
 def read_predictions(folder: Path, samples: list[Sample], schema: Schema) -> list[Annotation]:
@@ -69,7 +73,7 @@ def evaluate(
         predictions = read_predictions(source, samples, schema)
     else:
         require_schema(schema, source.schema, "the model")
-        predictions = predict_samples(source, samples)
+        predictions = predict_samples(source, samples, workers_for(source.engine, len(samples)))
     images = [score_image(sample.annotation, found, schema, conf) for sample, found in zip(samples, predictions)]
     scores = {"split": split} | summarise(images, schema)
     if isinstance(source, Refiner):
