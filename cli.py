@@ -333,15 +333,15 @@ def evaluate(
     dataset: Path, predictions: Path | None, split: str, conf: float, out: Path | None, as_json: bool, **model: Any
 ) -> None:
     """Score a model, or a folder of predictions, on one split."""
-    from mythpose.engines import refiner_named, spoken_name, weights_named
+    from mythpose.engines import refiner_named, spoken_names, weights_named
     from mythpose.predictor import load_model
     from mythpose.scoring import evaluate as scoring
 
     if predictions and (model["weights"] or model["refine"]):
         raise click.UsageError("give a model or --predictions, not both")
     if not predictions:
-        files = filter(None, (first := weights_named(model["weights"]), refiner_named(model["refine"], first)))
-        click.echo(f"Scoring {' and '.join(map(spoken_name, files))}.", err=True)
+        first = weights_named(model["weights"])
+        click.echo(f"Scoring {spoken_names(first, refiner_named(model['refine'], first))}.", err=True)
     scores = scoring.evaluate(dataset, split, predictions or load_model(**model), conf, out)
     click.echo(json.dumps(scores, indent=1) if as_json else scoring.tabulate(scores))
 

@@ -36,7 +36,7 @@ def main(args):
 
     measure("cp -r", "cp", "-r", paintings, out)
     floor = measure(
-        "floor: 1/8 decode and copy", sys.executable, Path(__file__).with_name("floors.py"), "glance", paintings, out
+        "floor: 1/8 decode and copy", sys.executable, Path(__file__).with_name("floors.py"), "store", paintings, out
     )
     peers = ("labelme2yolo", "labelme2coco") if args.peers else ()
     rust = sum(measure(name, args.peers / name, "-d", paintings, "-o", out) for name in peers)

@@ -2,7 +2,6 @@
 
 import base64
 import os
-import shutil
 import sys
 from functools import cache
 from multiprocessing import Pool
@@ -28,11 +27,6 @@ def store(path, out):
     """A TIFF becomes a PNG, which trainers read."""
     data, pixels = look(path, out)
     Path(out).write_bytes(cv2.imencode(".png", pixels)[1] if path.suffix == ".tif" else data)
-
-
-def glance(path, out):
-    cv2.imread(path, cv2.IMREAD_REDUCED_COLOR_8)
-    shutil.copyfile(path, out)
 
 
 def thumbnail(path, _out):

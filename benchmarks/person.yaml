@@ -1,4 +1,4 @@
-# Whole people, with the 14 joints of Leeds Sports Pose. The sigmas are COCO's.
+# Whole people, with the 14 joints of Leeds Sports Pose. The sigmas are COCO's, and guesses for head_top and neck.
 parts:
   - name: person
     head: [head_top, neck]

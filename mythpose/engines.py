@@ -38,8 +38,9 @@ def refiner_named(refine: StrPath | None, weights: Path) -> Path | None:
     return None if refine == "none" else weights_named("refiner" if refine == "starter" else refine)
 
 
-def spoken_name(weights: Path) -> str:
-    return {STARTER: "the starter weights", STARTER_REFINER: "the bundled refiner"}.get(weights, str(weights))
+def spoken_names(weights: Path, refiner: Path | None) -> str:
+    bundled = {STARTER: "the starter weights", STARTER_REFINER: "the bundled refiner"}
+    return " and ".join(bundled.get(path, str(path)) for path in (weights, refiner) if path)
 
 
 def workers_for(engine: Engine, images: int) -> int | None:

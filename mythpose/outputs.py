@@ -10,6 +10,7 @@ STRIDES, HEATMAP_STRIDE = (8, 16, 32), 4
 XY, MARKS, EMBEDDING = slice(0, 2), slice(2, 4), 4
 EMBEDDING_HALF = 2  # the first half groups by figure, the second by limb
 MARGIN = 1.0  # m of Eq. 23
+COINCIDENT = 1.0  # pixels: joints this near are one point, such as a shared shoulder
 
 
 def padded_side(side: float) -> int:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from mythpose.engines import spoken_name, workers_for
+from mythpose.engines import spoken_names, workers_for
 from mythpose.predictor import Predictor
 from thangka_data.annotation import Annotation
 from thangka_data.drawing import draw_skeletons, save_picture
@@ -88,8 +88,8 @@ class _Worker:
 
 def predict_files(source: Path, out: Path, settings: PredictSettings) -> Report:
     images = [path for path in find_images(source, excluding=out) if not path.name.endswith((_POSE, _HEAT))]
-    jobs, models = list(zip(images, output_stems(images, source))), [*filter(None, (settings.weights, settings.refine))]
-    stamp, names = " ".join(map(stamp_of, models)), " and ".join(map(spoken_name, models))
+    jobs, models = list(zip(images, output_stems(images, source))), (settings.weights, settings.refine)
+    stamp = " ".join(stamp_of(path) for path in models if path)
     engine = _predictor(settings, stamp).engine  # a bad file is refused here, and forked workers inherit a good one
     workers = workers_for(engine, len(jobs))
     report, results, doubts = Report(), [], []
@@ -104,7 +104,7 @@ def predict_files(source: Path, out: Path, settings: PredictSettings) -> Report:
                 results += [entry | {"file_name": image.name} for entry in coco.results(found, number)]
     if "coco" in settings.formats:
         write_atomically(out / RESULTS, json.dumps(results).encode())
-    report.lines.append(f"{out}: predicted {counted(len(doubts), 'image')} with {names}.")
+    report.lines.append(f"{out}: predicted {counted(len(doubts), 'image')} with {spoken_names(*models)}.")
     report.lines += ["The least certain, by mean score:"] if doubts else []
     report.lines += [f"  {score:.2f}  {name}" for score, name in sorted(doubts)[:_DOUBTFUL]]
     return report

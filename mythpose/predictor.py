@@ -80,14 +80,14 @@ def load_model(
     """Whichever kind `weights` holds."""
     path = weights_named(weights)
     engine, schema, side, on_crops = open_engine(path, device, imgsz)
-    second, refiner = refiner_named(refine, path), None
-    if on_crops and second:
+    second = refiner_named(refine, path)
+    if second is None:
+        return (Refiner if on_crops else Predictor)(engine, schema, side)
+    if on_crops:
         raise ThangkaError(f"{path}: is HRNet-MSFA, which finds no limbs to refine; give MythPose as --weights")
-    if second:
-        *opened, fits = open_engine(second, device, None)
-        refiner = Refiner(*opened)  # type: ignore[arg-type]
-        if not fits:
-            raise ThangkaError(f"{second}: is no refiner; train one with `thangka train --model hrnet-msfa`")
-        if not schema.same_layout(refiner.schema):
-            raise ThangkaError(f"{second}: has other parts or joints than {path}; train both on one schema")
-    return Refiner(engine, schema, side) if on_crops else Predictor(engine, schema, side, refiner)
+    refiner = load_model(second, device, refine="none")
+    if not isinstance(refiner, Refiner):
+        raise ThangkaError(f"{second}: is no refiner; train one with `thangka train --model hrnet-msfa`")
+    if not schema.same_layout(refiner.schema):
+        raise ThangkaError(f"{second}: has other parts or joints than {path}; train both on one schema")
+    return Predictor(engine, schema, side, refiner)

@@ -15,7 +15,7 @@ _CONTEXT = 1.5  # a crop's side over its box's longer side
 _LEAST_SCORE = 0.05  # fainter limbs are seldom real, and are left as they are
 _BATCH = 32
 _DOUBT = 1.0  # how far the first stage may be out, in OKS sigmas
-_NEAR = 1.5  # cells: with no first guess, a joint is sought this near its map's peak
+_NEAR = 3.0  # cells: with no first guess, the spread of the Gaussian round a map's peak
 _LIMB_SHARE = 1 / 12  # of a painting's longer side: a face is seldom smaller
 
 
@@ -48,10 +48,11 @@ class Refiner:
         keypoints, boxes = found.keypoints.copy(), found.boxes_xyxy.copy()
         sure = np.ones(len(found), bool) if found.scores is None else found.scores >= _LEAST_SCORE
         rows = np.flatnonzero(sure & keypoints[..., 2].any(1))
-        for batch in np.split(rows, range(_BATCH, len(rows), _BATCH)) if len(rows) else ():
+        for batch in _batches(rows):
             logs, _, cells = self._look(image, boxes[batch])
             limb, slot = np.nonzero(keypoints[batch, :, 2] > ABSENT)
-            row, spreads = batch[limb], _DOUBT * self.schema.sigmas[slot] * np.sqrt(box_areas(boxes[batch[limb]]) + 1)
+            row = batch[limb]
+            spreads = _DOUBT * self.schema.sigmas[slot] * np.sqrt(box_areas(boxes[row]) + 1)
             xy = _expected(logs[limb, slot], cells[limb], keypoints[row, slot, XY], spreads)
             keypoints[row, slot, XY] = xy.clip(0, np.array(found.size_wh) - 0.01)
             np.minimum.at(boxes[:, :2], row, keypoints[row, slot, XY])
@@ -61,13 +62,12 @@ class Refiner:
     def within(self, image: Decoded, given: Annotation) -> Annotation:
         """The joints in each of the given boxes, with no first guess."""
         keypoints = np.zeros_like(given.keypoints)
-        for start in range(0, len(given), _BATCH):
-            batch = slice(start, start + _BATCH)
+        for batch in _batches(np.arange(len(given))):
             logs, marks, cells = self._look(image, given.boxes_xyxy[batch])
             cells, logs = cells.repeat(logs.shape[1], 0), logs.reshape(-1, *logs.shape[2:])
             peaks = np.unravel_index(logs.reshape(len(logs), -1).argmax(1), logs.shape[1:])[::-1]
             near = np.take_along_axis(cells, np.stack(peaks, 1)[..., None], 2)[..., 0]
-            xy = _expected(logs, cells, near, 2 * _NEAR * (cells[:, 0, 1] - cells[:, 0, 0])).reshape(marks.shape)
+            xy = _expected(logs, cells, near, _NEAR * (cells[:, 0, 1] - cells[:, 0, 0])).reshape(marks.shape)
             keypoints[batch] = keypoints_of(xy, marks, self.schema.slots_of_part[given.classes[batch]])
         return Annotation(given.size_wh, given.boxes_xyxy, given.classes, keypoints, given.figures)
 
@@ -81,6 +81,10 @@ class Refiner:
         logs, marks = self.engine(crops)
         line = HEATMAP_STRIDE * (np.arange(logs.shape[2]) + 0.5)
         return logs, marks, (line - matrices[..., 2:]) / matrices[:, :1, :1]
+
+
+def _batches(rows: np.ndarray) -> list[np.ndarray]:
+    return [rows[start : start + _BATCH] for start in range(0, len(rows), _BATCH)]
 
 
 def _expected(logs: np.ndarray, cells: np.ndarray, guesses: np.ndarray, spreads: np.ndarray) -> np.ndarray:

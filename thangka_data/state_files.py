@@ -58,8 +58,8 @@ def load_state(path: Path, kind: str, version: int) -> dict[str, Any]:
             if int(metadata["version"]) > version:
                 raise ThangkaError(f"{path}: was written by a newer thangka; upgrade it")
             tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
-        crc = _checksum(metadata["tree"], {name: tensor.numpy() for name, tensor in tensors.items()})
-        if metadata.get("crc32", crc) != crc:
+        arrays = {name: tensor.numpy() for name, tensor in tensors.items()}
+        if "crc32" in metadata and metadata["crc32"] != _checksum(metadata["tree"], arrays):
             raise ValueError("its checksum is wrong")
         return unpack(json.loads(metadata["tree"]))
     except (SafetensorError, KeyError, ValueError, TypeError) as cause:

@@ -66,6 +66,8 @@ class Normalise(nn.Module):
 
 
 class TimmBackbone(Normalise):
+    """It inherits, since checkpoints hold `mean` and `std` directly under the backbone."""
+
     def __init__(self, name: str, widths: list[int], pretrained: bool) -> None:
         super().__init__(model := timm_features(name, pretrained, out_indices=(-3, -2, -1)))
         self.pretrained, info = model, model.feature_info

@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from mythpose.bends import bends_of, bones_of, labelled_angles, usual_range
+from mythpose.outputs import COINCIDENT
 from thangka_data.annotation import ABSENT, Annotation
 from thangka_data.schema import Schema
 
 _REACH = 0.5  # of the head's length
 _HEAD_LENGTH = 0.6  # of the diagonal of its box, as in MPII
-_COINCIDENT = 1.0  # pixels: arms that share a shoulder do not crowd it
 
 
 class Joints(NamedTuple):
@@ -64,7 +64,7 @@ def _crowded(truth: Annotation, placed: np.ndarray, reach: np.ndarray, schema: S
     near, crowded = np.zeros(len(limb), bool), placed.copy()
     for rows in np.array_split(np.arange(len(limb)), 1 + len(limb) // 256):  # to bound the memory
         gaps, same_face = np.abs(points[rows, None] - points), on_face & (limb[rows, None] == limb)
-        near[rows] = ((gaps > _COINCIDENT) & (gaps < reach[limb[rows]]) & ~same_face).any(1)
+        near[rows] = ((gaps > COINCIDENT) & (gaps < reach[limb[rows]]) & ~same_face).any(1)
     crowded[placed] = near
     return crowded
 

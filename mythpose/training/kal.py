@@ -3,9 +3,8 @@
 import torch
 from torch import Tensor
 
-from mythpose.outputs import EMBEDDING_HALF, MARGIN
+from mythpose.outputs import COINCIDENT, EMBEDDING_HALF, MARGIN
 
-_COINCIDENT = 1.0  # pixels
 _MOST_JOINTS = 4096  # of a batch
 
 
@@ -18,7 +17,7 @@ def association_loss(embeddings: Tensor, places: Tensor, image: Tensor, figure: 
     embeddings, places, image, figure, limb = (rows[::every] for rows in (embeddings, places, image, figure, limb))
     first, second = torch.triu(image[:, None] == image, 1).nonzero(as_tuple=True)
     gaps = embeddings[first] - embeddings[second]
-    apart = (places[first] - places[second]).norm(dim=1) > _COINCIDENT  # a shared shoulder is no negative
+    apart = (places[first] - places[second]).norm(dim=1) > COINCIDENT  # a shared shoulder is no negative
     by_figure = _contrast(gaps[:, :EMBEDDING_HALF], figure[first] == figure[second], apart)
     return (by_figure + _contrast(gaps[:, EMBEDDING_HALF:], limb[first] == limb[second], apart)) / 2
 

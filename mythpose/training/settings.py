@@ -9,7 +9,7 @@ from mythpose.network.model import Architecture
 from mythpose.outputs import padded_side
 
 _FIRST_SCALE, _GROWING = 0.55, 0.8  # images reach their full size at this share of the run
-_SIZES = 4  # each new size costs a GPU a second or two
+_SIZES = 4  # each new size costs a GPU some seconds
 
 
 @dataclass(frozen=True)
