@@ -14,13 +14,13 @@ from pathlib import Path
 import numpy as np
 from common import THANGKA, removing, run
 
-from mythpose.engines import LAST
+from mythpose.evaluation.evaluate import LEAST_CONF
+from mythpose.evaluation.metrics import score
+from mythpose.inference.engines import LAST
 from mythpose.predictor import Predictor
-from mythpose.scoring.evaluate import LEAST_CONF
-from mythpose.scoring.metrics import score
 from thangka_data.augment.wear import apply_wear, choose_wear
 from thangka_data.dataset.folder import load_split
-from thangka_data.parallel import core_count
+from thangka_data.utils.parallel import core_count
 
 MODULES = ("assb", "fusion", "kal")
 ROWS = {

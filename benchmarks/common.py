@@ -11,8 +11,8 @@ from pathlib import Path
 
 import numpy as np
 
-from thangka_data.images import encode_image, read_reduced
-from thangka_data.parallel import parallel_map
+from thangka_data.imaging.images import encode_image, read_reduced
+from thangka_data.utils.parallel import parallel_map
 
 THANGKA = [sys.executable, "-m", "cli"]
 OFFLINE = {"YOLO_OFFLINE": "1", "YOLO_AUTOINSTALL": "false"}

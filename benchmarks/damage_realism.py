@@ -15,7 +15,7 @@ from scipy.linalg import eigvals
 
 from gan.apply import age
 from gan.presets import BUNDLED, load_generator
-from thangka_data.images import find_images, read_image
+from thangka_data.imaging.images import find_images, read_image
 
 CROP, CROPS = 128, 1200
 STAGES = ("stem", "layer1", "layer2")

@@ -17,8 +17,8 @@ import cv2
 import numpy as np
 from common import THANGKA, collection, median_run, removing, run
 
+from thangka_data.core.schema import default_schema
 from thangka_data.formats import labelme
-from thangka_data.schema import default_schema
 from thangka_data.synth.painting import synthesise
 
 FLOOR = [sys.executable, Path(__file__).with_name("floors.py")]

@@ -43,7 +43,7 @@ def engine():
     import torch
 
     from mythpose.predictor import Predictor
-    from thangka_data.memory import tune_memory
+    from thangka_data.utils.memory import tune_memory
 
     tune_memory()
     torch.set_num_threads(1)
@@ -59,10 +59,10 @@ def learn(folder):
     """Decode each image once, and take 500 images forwards and backwards through the starter."""
     import torch
 
-    from mythpose.checkpoints import load_checkpoint
-    from mythpose.devices import has_fast_bfloat16
-    from mythpose.engines import STARTER
-    from thangka_data.memory import tune_memory
+    from mythpose.inference.engines import STARTER
+    from mythpose.models.checkpoints import load_checkpoint
+    from mythpose.models.devices import has_fast_bfloat16
+    from thangka_data.utils.memory import tune_memory
 
     tune_memory()
     images = [cv2.resize(cv2.imread(path, cv2.IMREAD_REDUCED_COLOR_2), (224, 320)) for path in Path(folder).iterdir()]

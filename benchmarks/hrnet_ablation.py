@@ -18,11 +18,11 @@ from common import THANGKA, removing, run, seconds_each
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils.flop_counter import FlopCounterMode
 
-from mythpose.checkpoints import load_checkpoint
-from mythpose.defaults import DEFAULT_CONF
-from mythpose.engines import LAST
+from mythpose.evaluation.evaluate import evaluate
+from mythpose.inference.defaults import DEFAULT_CONF
+from mythpose.inference.engines import LAST
+from mythpose.models.checkpoints import load_checkpoint
 from mythpose.predictor import load_model
-from mythpose.scoring.evaluate import evaluate
 
 ROWS = {
     "HRNet": ("msfa", "distance", "angle"),

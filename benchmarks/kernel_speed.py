@@ -13,10 +13,10 @@ import torch
 from common import seconds_each
 from mambapy.pscan import pscan
 
-from gan.cycle import CycleGan
+from gan.cyclegan import CycleGan
 from gan.presets import PRESETS
-from mythpose.devices import choose_device, has_fast_bfloat16
-from mythpose.scan import scan
+from mythpose.models.devices import choose_device, has_fast_bfloat16
+from mythpose.models.scan import scan
 
 BATCH, CHANNELS = 8, 16
 

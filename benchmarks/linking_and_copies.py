@@ -14,12 +14,12 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageEnhance
 
-from thangka_data.copies import Groups, find_copies
+from thangka_data.core.schema import default_schema
+from thangka_data.duplicates.fingerprints import LEAST_SIDE, thumbnail
+from thangka_data.duplicates.search import Groups, find_copies
 from thangka_data.errors import has_error
 from thangka_data.formats import labelme
-from thangka_data.images import find_images, read_reduced
-from thangka_data.likeness import LEAST_SIDE, thumbnail
-from thangka_data.schema import default_schema
+from thangka_data.imaging.images import find_images, read_reduced
 
 
 def cropped(image, shares):

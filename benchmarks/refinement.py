@@ -11,9 +11,9 @@ from pathlib import Path
 
 from common import THANGKA, collection, median_run, removing
 
-from mythpose.defaults import DEFAULT_CONF
+from mythpose.evaluation.evaluate import evaluate
+from mythpose.inference.defaults import DEFAULT_CONF
 from mythpose.predictor import Predictor
-from mythpose.scoring.evaluate import evaluate
 
 COUNTS = (1, 100, 500)
 parser = argparse.ArgumentParser(description=__doc__)

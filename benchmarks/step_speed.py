@@ -8,14 +8,14 @@ from functools import partial
 import torch
 from common import seconds_each
 
-from mythpose.network.families import build
-from mythpose.network.hrnet import HrnetArchitecture
-from mythpose.training.batches import collate
+from mythpose.data.batches import collate
+from mythpose.losses.structure import TERMS
+from mythpose.models.families import build
+from mythpose.models.hrnet import HrnetArchitecture
 from mythpose.training.learner import Learner
 from mythpose.training.settings import TrainSettings
-from mythpose.training.structure import TERMS
-from thangka_data.images import resize
-from thangka_data.schema import default_schema
+from thangka_data.core.schema import default_schema
+from thangka_data.imaging.images import resize
 from thangka_data.synth.painting import synthesise
 
 CASES = {

@@ -14,13 +14,13 @@ from pathlib import Path
 import numpy as np
 from common import THANGKA, removing, run
 
-from mythpose.engines import BEST
+from mythpose.evaluation.evaluate import predict_samples
+from mythpose.evaluation.metrics import score
+from mythpose.inference.engines import BEST
 from mythpose.predictor import Predictor
-from mythpose.scoring.evaluate import predict_samples
-from mythpose.scoring.metrics import score
-from thangka_data.annotation import VISIBLE, Annotation
+from thangka_data.core.annotation import VISIBLE, Annotation
 from thangka_data.dataset.folder import load_split
-from thangka_data.parallel import core_count
+from thangka_data.utils.parallel import core_count
 
 COLUMNS = ("box_map50", "pose_map50", "box_map", "pose_map", "pck", "oks")
 parser = argparse.ArgumentParser(description=__doc__)

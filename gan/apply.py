@@ -12,11 +12,19 @@ import torch
 from gan.networks import GRAIN_SIDE, Generator, grain
 from gan.presets import BUNDLED, load_generator
 from thangka_data.augment.noise import smooth_noise
-from thangka_data.compiling import compiled
 from thangka_data.errors import Finding, ThangkaError, refusal
-from thangka_data.files import write_atomically
-from thangka_data.images import encode_image, find_images, fitted_size, output_stems, read_image, resize, size_of
-from thangka_data.parallel import parallel_map
+from thangka_data.imaging.images import (
+    encode_image,
+    find_images,
+    fitted_size,
+    output_stems,
+    read_image,
+    resize,
+    size_of,
+)
+from thangka_data.utils.compiling import compiled
+from thangka_data.utils.files import write_atomically
+from thangka_data.utils.parallel import parallel_map
 
 _STRENGTHS = (0.5, 1.25)
 _UNEVENNESS = (0.1, 0.3)

@@ -6,7 +6,7 @@ from typing import Any
 
 from gan.networks import CompactGenerator, Generator, ResnetGenerator
 from thangka_data.errors import ThangkaError
-from thangka_data.state_files import load_state, save_state
+from thangka_data.utils.state_files import load_state, save_state
 
 BUNDLED = Path(__file__).with_name("aged.safetensors")
 _KIND, _VERSION = "damage generator", 1

@@ -9,15 +9,15 @@ import numpy as np
 import torch
 
 from gan.apply import age, to_tensor
-from gan.crops import CropSource
-from gan.cycle import CycleGan
+from gan.cyclegan import CycleGan
+from gan.data import CropSource
 from gan.presets import PRESETS, save_generator
-from thangka_data.drawing import contact_sheet, save_curves, save_picture
 from thangka_data.errors import Finding, ThangkaError
-from thangka_data.images import find_images, fitted_size, resize, size_of
-from thangka_data.runs import run_folder
-from thangka_data.state_files import load_state, save_state
-from thangka_data.stopping import Budget, spoken_duration
+from thangka_data.imaging.drawing import contact_sheet, save_curves, save_picture
+from thangka_data.imaging.images import find_images, fitted_size, resize, size_of
+from thangka_data.utils.runs import run_folder
+from thangka_data.utils.state_files import load_state, save_state
+from thangka_data.utils.stopping import Budget, format_duration
 
 _STATE_NAME, _KIND, _VERSION = "state.safetensors", "CycleGAN training state", 1
 _LOSS_NAMES = ("adversarial", "cycle", "identity", "discriminator")
@@ -102,7 +102,7 @@ def _train_in(
         aged = [age(model.averaged, sample, None) for sample in samples]
         save_picture(folder / "samples.jpg", contact_sheet(samples + aged, len(samples)))
         save_curves(folder / "losses.png", state["history"], "step")
-        left = spoken_duration(budget.seconds * (1 / budget.share_used(step) - 1))
+        left = format_duration(budget.seconds * (1 / budget.share_used(step) - 1))
         say(f"step {step}: " + ", ".join(f"{name} {value:.3f}" for name, value in means.items()) + f"; {left} left")
         return health_warning(samples, aged)
 

@@ -5,17 +5,17 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from mythpose.decoding import limbs_of
-from mythpose.defaults import DEFAULT_CONF
-from mythpose.engines import Engine, open_engine, refiner_named, weights_named
-from mythpose.outputs import padded_side
-from mythpose.refiner import Refiner
-from thangka_data.annotation import Annotation
+from mythpose.inference.decoding import limbs_of
+from mythpose.inference.defaults import DEFAULT_CONF
+from mythpose.inference.engines import Engine, open_engine, refiner_named, weights_named
+from mythpose.inference.refiner import Refiner
+from mythpose.models.outputs import padded_side
+from thangka_data.core.annotation import Annotation
+from thangka_data.core.schema import Schema
 from thangka_data.errors import ThangkaError
-from thangka_data.files import StrPath
-from thangka_data.images import Decoded, read_reduced, size_of
-from thangka_data.masking import GREY
-from thangka_data.schema import Schema
+from thangka_data.imaging.images import Decoded, read_reduced, size_of
+from thangka_data.imaging.masking import GREY
+from thangka_data.utils.files import StrPath
 
 
 def padded(pixels: np.ndarray, canvas_wh: tuple[int, int] | None = None) -> tuple[np.ndarray, tuple[int, int]]:

@@ -6,10 +6,10 @@ import cv2
 import numpy as np
 
 from textures.brush import turn
-from thangka_data.annotation import VISIBLE, merge
-from thangka_data.assembly.skeletons import LIMB_MARGIN
-from thangka_data.geometry import transformed
-from thangka_data.images import size_of
+from thangka_data.core.annotation import VISIBLE, merge
+from thangka_data.core.geometry import transformed
+from thangka_data.imaging.images import size_of
+from thangka_data.linking.skeletons import LIMB_MARGIN
 from thangka_data.synth.pose import fan
 
 _HAND = 0.6  # of the forearm's length

@@ -16,9 +16,9 @@ from pathlib import Path
 
 from starter_data import Mixture, build_starter_data
 
-from mythpose.checkpoints import load_checkpoint, save_checkpoint
-from mythpose.engines import LAST
-from thangka_data.memory import tune_memory
+from mythpose.inference.engines import LAST
+from mythpose.models.checkpoints import load_checkpoint, save_checkpoint
+from thangka_data.utils.memory import tune_memory
 
 TRAINING = {
     "starter": "--backbone mobilenetv4_conv_small.e2400_r224_in1k --imgsz 640 --batch 32 --epochs 10",

@@ -10,14 +10,14 @@ from variations import bent, recoloured, scenery
 
 from gan.apply import Damage
 from thangka_data.augment.recipe import Recipe
+from thangka_data.core.schema import NORMAL
 from thangka_data.dataset.folder import load_split
-from thangka_data.dataset.layout import SPLITS, coco_file, image_file
-from thangka_data.files import write_atomically
 from thangka_data.formats import coco
-from thangka_data.images import encode_image, size_of
-from thangka_data.parallel import parallel_map
-from thangka_data.schema import NORMAL
+from thangka_data.formats.dataset_layout import SPLITS, coco_file, image_file
+from thangka_data.imaging.images import encode_image, size_of
 from thangka_data.synth.painting import synthesise
+from thangka_data.utils.files import write_atomically
+from thangka_data.utils.parallel import parallel_map
 
 _RARE_KINDS = 2.5  # a figure with extra arms or heads is drawn this many times as often
 _AGED = 0.2  # the chance of CycleGAN damage, and that of wear

@@ -5,8 +5,8 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from thangka_data.annotation import intersections
-from thangka_data.images import size_of
+from thangka_data.core.annotation import intersections
+from thangka_data.imaging.images import size_of
 
 _KNOTS, _BEND = 8, 0.011  # of the warp: its knots along each side, and how far they move, in image heights
 

@@ -1,6 +1,6 @@
 import pytest
 import torch
-from helpers import save_painting, thangka
+from helpers import invoke, save_painting
 from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
@@ -28,5 +28,5 @@ def source(tmp_path):
 
 @pytest.fixture
 def dataset(source):
-    thangka("convert", source)
+    invoke("convert", source)
     return source.parent / "dataset"

@@ -6,19 +6,19 @@ import numpy as np
 from click.testing import CliRunner
 
 import cli
-from thangka_data.annotation import Annotation
+from thangka_data.core.annotation import Annotation
+from thangka_data.core.schema import default_schema
 from thangka_data.dataset.folder import load_split
-from thangka_data.dataset.layout import SPLITS
 from thangka_data.formats import labelme
-from thangka_data.images import encode_image
-from thangka_data.schema import default_schema
+from thangka_data.formats.dataset_layout import SPLITS
+from thangka_data.imaging.images import encode_image
 from thangka_data.synth.painting import synthesise
 
 SCHEMA = default_schema()
 HEAD, TORSO, ARM, LEG = range(4)
 
 
-def thangka(*arguments, status=0):
+def invoke(*arguments, status=0):
     result = CliRunner().invoke(cli.main, list(map(str, arguments)), catch_exceptions=False)
     assert result.exit_code == status, result.output
     return result

@@ -9,12 +9,12 @@ import pytest
 import torch
 import yaml
 from click.testing import CliRunner
-from helpers import SCHEMA, contents, painting, save_painting, thangka
+from helpers import SCHEMA, contents, invoke, painting, save_painting
 from PIL import Image
 
 import cli
-from mythpose.checkpoints import save_checkpoint
-from mythpose.network.model import Architecture, MythPose
+from mythpose.models.checkpoints import save_checkpoint
+from mythpose.models.model import Architecture, MythPose
 
 ROUNDS = 40
 ODD = [
@@ -78,8 +78,8 @@ def survives(change, *lines):
 def small():
     for number in range(3):
         save_painting("labelme", f"p{number}", number)
-    thangka("convert", "labelme", "--val", 0.3, "--test", 0)
-    thangka("augment", "--wear")
+    invoke("convert", "labelme", "--val", 0.3, "--test", 0)
+    invoke("augment", "--wear")
     shutil.copytree("dataset", "clean")
 
 
@@ -147,4 +147,4 @@ def test_checkpoints():
     bad = bytearray(Path("good").read_bytes())
     bad[len(bad) // 2] ^= 1
     Path("bad").write_bytes(bad)
-    assert "checksum" in thangka("predict", "labelme", "--out", "found", "--weights", "bad", status=1).output
+    assert "checksum" in invoke("predict", "labelme", "--out", "found", "--weights", "bad", status=1).output

@@ -10,7 +10,7 @@ from click.testing import CliRunner
 from helpers import painting
 
 import cli
-from thangka_data.images import encode_image
+from thangka_data.imaging.images import encode_image
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]

@@ -6,14 +6,14 @@ import sys
 from pathlib import Path
 
 import pytest
-from helpers import thangka
+from helpers import invoke
 
 import cli
 from gan.apply import Damage
-from mythpose.training.batches import Batches
-from mythpose.training.crops import Crops
+from mythpose.data.batches import Batches
+from mythpose.data.crops import Crops
 from thangka_data.augment.recipe import Recipe
-from thangka_data.augment.robe import RobeSettings
+from thangka_data.augment.robe.placement import RobeSettings
 from thangka_data.dataset.folder import load_split
 
 ROOT = Path(__file__).parent.parent
@@ -74,11 +74,11 @@ def test_batches_can_be_sent_to_a_spawned_loader(dataset, kind):
 def test_the_demo(monkeypatch):
     shorter = [line.replace("120", "10").replace("--minutes 1", "--epochs 1 --imgsz 64") for line in cli.DEMO]
     monkeypatch.setattr(cli, "DEMO", shorter)
-    assert "multi-armed" in thangka("demo").output
+    assert "multi-armed" in invoke("demo").output
     assert list(Path("thangka-demo/predicted").glob("*.pose.jpg"))
 
 
 def test_wrong_usage(dataset):
     for line in ("augment", "convert nowhere", "convert labelme --val 0.6 --test 0.6", "check labelme --encoding hex"):
-        assert "Error" in thangka(*line.split(), status=2).stderr
-    assert "no dataset" in thangka("stats", "labelme", status=1).stderr
+        assert "Error" in invoke(*line.split(), status=2).stderr
+    assert "no dataset" in invoke("stats", "labelme", status=1).stderr

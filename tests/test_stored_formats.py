@@ -5,11 +5,11 @@ import shutil
 from pathlib import Path
 
 import pytest
-from helpers import edit, painting, thangka
+from helpers import edit, invoke, painting
 
-from mythpose.engines import STARTER, STARTER_REFINER
+from mythpose.evaluation.metrics import score
+from mythpose.inference.engines import STARTER, STARTER_REFINER
 from mythpose.predictor import Predictor
-from mythpose.scoring.metrics import score
 
 STORED = Path(__file__).parent / "stored"
 
@@ -20,17 +20,17 @@ def stored():
 
 
 def test_a_dataset_of_version_1(stored):
-    counts = json.loads(thangka("stats", "--json", "--html", "page.html").stdout)
+    counts = json.loads(invoke("stats", "--json", "--html", "page.html").stdout)
     assert [split["images"] for split in counts["splits"].values()] == [1, 1, 1, 1]
-    thangka("augment", "--wear")
-    assert "3 images (1 train, 1 val, 1 test)" in thangka("convert", "dataset", "--out", "again").output
+    invoke("augment", "--wear")
+    assert "3 images (1 train, 1 val, 1 test)" in invoke("convert", "dataset", "--out", "again").output
 
 
 def test_newer_versions_are_refused(stored):
     edit("dataset/thangka-manifest.json", lambda manifest: manifest.update(version=2))
-    assert "upgrade" in thangka("augment", "--wear", status=1).output
+    assert "upgrade" in invoke("augment", "--wear", status=1).output
     edit("dataset/annotations/person_keypoints_val.json", lambda file: file["info"].update(thangka_format=2))
-    assert "upgrade" in thangka("stats", status=1).output
+    assert "upgrade" in invoke("stats", status=1).output
 
 
 def test_the_starter_finds_limbs():

@@ -13,6 +13,10 @@ class ThangkaError(Exception):
         self.kind = kind
 
 
+class UsageError(ThangkaError):
+    """Options that are out of range, or do not go together. The command exits with status 2."""
+
+
 @dataclass(frozen=True, slots=True)
 class Finding:
     """One remark on a file. An error makes a label wrong, so its painting is left out; a warning does not."""

@@ -3,17 +3,14 @@
 from pathlib import Path
 from typing import Any
 
-from mythpose.engines import STARTER_REFINER, weights_named
-from mythpose.network.families import Design
-from mythpose.network.hrnet import HrnetArchitecture
-from mythpose.network.model import Architecture
-from mythpose.outputs import HRNET
+from mythpose.inference.engines import STARTER_REFINER, weights_named
+from mythpose.losses.structure import TERMS
+from mythpose.models.families import Design
+from mythpose.models.hrnet import HrnetArchitecture
+from mythpose.models.model import Architecture
+from mythpose.models.outputs import HRNET
 from mythpose.training.settings import TrainSettings
-from mythpose.training.structure import TERMS
-
-
-class Conflict(ValueError):
-    """Choices that do not go together."""
+from thangka_data.errors import UsageError
 
 
 def choose_training(
@@ -30,9 +27,9 @@ def choose_training(
     modules = ("msfa", "attention", "scales") if on_crops else ("assb", "fusion", "kal")
     terms = TERMS if structural or on_crops else ()
     if foreign := set(without).difference(modules, terms, ["classic"]):
-        raise Conflict(f"{model} has no {min(foreign)} to leave out")
+        raise UsageError(f"{model} has no {min(foreign)} to leave out")
     if width and (backbone or not on_crops):
-        raise Conflict("--width is for hrnet-msfa without a --backbone")
+        raise UsageError("--width is for hrnet-msfa without a --backbone")
     switches: dict[str, Any] = {name: model != "yolo11" and name not in without for name in modules}
     design: Design = (
         Architecture(backbone=backbone, **switches)
@@ -42,7 +39,7 @@ def choose_training(
     designed = backbone or width or not all(switches.values())
     init = init or ("none" if designed or options["preset"] == "paper" else "starter")
     if designed and init != "none":
-        raise Conflict("--init brings its own architecture; leave out --backbone, --width, --without and yolo11")
+        raise UsageError("--init brings its own architecture; leave out --backbone, --width, --without and yolo11")
     start = None if init == "none" else STARTER_REFINER if on_crops and init == "starter" else weights_named(init)
     structure = tuple(term for term in terms if term not in without)
     given = {name: value for name, value in options.items() if value is not None}

@@ -7,16 +7,16 @@ from typing import Any
 import torch
 from torch import Tensor, distributed, nn
 
-from mythpose.devices import has_fast_bfloat16
-from mythpose.network.families import Network
-from mythpose.training.batches import Targets
-from mythpose.training.heatmap_loss import HeatmapLoss
-from mythpose.training.losses import Loss
+from mythpose.data.batches import Targets
+from mythpose.losses.heatmap import HeatmapLoss
+from mythpose.losses.pose import Loss
+from mythpose.losses.structure import StructuralLoss
+from mythpose.models.devices import has_fast_bfloat16
+from mythpose.models.families import Network
 from mythpose.training.optimisers import make_optimisers, set_rates
 from mythpose.training.replay import ReplayedStep
 from mythpose.training.settings import TrainSettings
-from mythpose.training.structure import StructuralLoss
-from thangka_data.annotation import Annotation
+from thangka_data.core.annotation import Annotation
 
 _AVERAGE_EVERY, _AVERAGE_SPAN = 4, 0.08  # steps; and the share of the steps so far that the average remembers
 _STEPS_BEFORE_REPLAY = 3  # at each size; they compile kernels and make the optimisers' state

@@ -9,17 +9,17 @@ from itertools import count
 import cv2
 import torch
 
-from mythpose.training.batches import Batches, Targets
-from mythpose.training.crops import Crops
+from mythpose.data.batches import Batches, Targets
+from mythpose.data.crops import Crops
+from mythpose.training.distributed import Team
 from mythpose.training.learner import Learner
-from mythpose.training.record import Record, spoken_scores
-from mythpose.training.team import Team
+from mythpose.training.record import Record, format_scores
 from thangka_data.augment.recipe import Recipe
 from thangka_data.dataset.folder import Sample
 from thangka_data.errors import ThangkaError
-from thangka_data.parallel import core_count
-from thangka_data.report import counted
-from thangka_data.stopping import Budget, spoken_duration
+from thangka_data.utils.parallel import core_count
+from thangka_data.utils.report import counted
+from thangka_data.utils.stopping import Budget, format_duration
 
 _VALIDATIONS, _LEAST_STEPS_BETWEEN = 10, 40
 _SECONDS_BETWEEN_SAVES, _SECONDS_BETWEEN_PICTURES = 120, 300
@@ -93,7 +93,7 @@ class Loop:
     def _announce(self) -> None:
         settings, others = self.settings, self.team.size - 1
         length = [counted(settings.epochs, "epoch")] if settings.epochs else []
-        length += [spoken_duration(60 * settings.minutes)] if settings.minutes else []
+        length += [format_duration(60 * settings.minutes)] if settings.minutes else []
         self.say(
             f"Training on {self.team.device}{f' and {others} more' * bool(others)}: "
             f"{counted(len(self.batches.samples), 'image')}{', limb by limb,' * settings.on_crops} at "
@@ -108,7 +108,7 @@ class Loop:
             pace = (time.monotonic() - self._timed_from) / (_TIMED_STEPS[1] - _TIMED_STEPS[0])
             by_steps = pace * self.settings.mean_cost(self.share) * (self.budget.steps - self.step)
             by_time = 60 * (self.settings.minutes or math.inf) - self.budget.seconds
-            self.say(f"It will take about {spoken_duration(max(0, min(by_steps, by_time)))}.")
+            self.say(f"It will take about {format_duration(max(0, min(by_steps, by_time)))}.")
 
     def _validation_is_due(self) -> bool:
         share, step = self._validated
@@ -124,8 +124,8 @@ class Loop:
             row = {"step": self.step, "epoch": self.step / self.steps_an_epoch, "seconds": seconds}
             row |= {f"{name}_loss": loss for name, loss in zip(self.learner.loss.names, losses)}
             self.record.add(self.learner, row, validate)
-            scores = spoken_scores(self.record.history[-1])
-            self.say(f"{self.share:4.0%}  {spoken_duration(seconds)}: loss {sum(losses):.2f}{scores}")
+            scores = format_scores(self.record.history[-1])
+            self.say(f"{self.share:4.0%}  {format_duration(seconds)}: loss {sum(losses):.2f}{scores}")
 
     def _is_out_of_patience(self) -> bool:
         (out,) = self.team.highest(self.record.validations_since_best() >= (self.settings.patience or math.inf))

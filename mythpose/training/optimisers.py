@@ -9,7 +9,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from mythpose.network.families import Network
+from mythpose.models.families import Network
 from mythpose.training.settings import TrainSettings
 
 _RATE, _ADAM_RATE = 6e-3, 1e-3

@@ -6,19 +6,19 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from mythpose.checkpoints import save_checkpoint
-from mythpose.defaults import DEFAULT_CONF
-from mythpose.engines import BEST, LAST
+from mythpose.evaluation.evaluate import predict_one, predict_samples
+from mythpose.evaluation.metrics import score
+from mythpose.inference.defaults import DEFAULT_CONF
+from mythpose.inference.engines import BEST, LAST
+from mythpose.inference.refiner import Refiner
+from mythpose.inference.torch_engine import TorchEngine
+from mythpose.models.checkpoints import save_checkpoint
 from mythpose.predictor import Predictor
-from mythpose.refiner import Refiner
-from mythpose.scoring.evaluate import predict_one, predict_samples
-from mythpose.scoring.metrics import score
-from mythpose.torch_engine import TorchEngine
 from mythpose.training.learner import Learner
 from mythpose.training.settings import TrainSettings
 from thangka_data.dataset.folder import Sample
-from thangka_data.drawing import contact_sheet, draw_skeletons, save_curves, save_picture
-from thangka_data.files import write_atomically
+from thangka_data.imaging.drawing import contact_sheet, draw_skeletons, save_curves, save_picture
+from thangka_data.utils.files import write_atomically
 
 _HEADLINE = ("box_map50", "box_map", "pose_map50", "pose_map", "pck", "oks")
 _HEADLINE_ON_CROPS = ("pose_map", "pck", "oks", "pckh")
@@ -70,7 +70,7 @@ class Record:
         save_picture(self.folder / "predictions.jpg", contact_sheet(pictures, 4))
 
 
-def spoken_scores(row: dict[str, float]) -> str:
+def format_scores(row: dict[str, float]) -> str:
     names = {"box_map50": "box mAP@0.5", "pose_map50": "pose mAP@0.5", "pckh": "PCKh", "pck": "PCK", "oks": "OKS"}
     scores = ", ".join(f"{name} {row[key]:.1f}" for key, name in names.items() if key in row)
     return scores and f"; val {scores}"

@@ -3,10 +3,10 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from mythpose.network.families import Design, design_from
-from mythpose.network.hrnet import HrnetArchitecture
-from mythpose.network.model import Architecture
-from mythpose.outputs import padded_side
+from mythpose.models.families import Design, design_from
+from mythpose.models.hrnet import HrnetArchitecture
+from mythpose.models.model import Architecture
+from mythpose.models.outputs import padded_side
 
 _FIRST_SCALE, _GROWING = 0.55, 0.8  # images reach their full size at this share of the run
 _SIZES = 4  # each new size costs a GPU some seconds

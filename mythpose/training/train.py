@@ -7,19 +7,19 @@ from typing import Any
 
 import torch
 
-from mythpose.checkpoints import load_checkpoint
-from mythpose.engines import BEST, DEFAULT_RUN, LAST, REFINER_RUN, STARTER, STARTER_REFINER
-from mythpose.network.families import Network, build
+from mythpose.inference.engines import BEST, DEFAULT_RUN, LAST, REFINER_RUN, STARTER, STARTER_REFINER
+from mythpose.models.checkpoints import load_checkpoint
+from mythpose.models.families import Network, build
+from mythpose.training.distributed import joined
 from mythpose.training.learner import Learner
 from mythpose.training.loop import Loop, Say
-from mythpose.training.record import Record, spoken_scores
+from mythpose.training.record import Record, format_scores
 from mythpose.training.settings import TrainSettings, resolved
-from mythpose.training.team import joined
 from thangka_data.augment.recipe import Recipe
+from thangka_data.core.schema import Schema, default_schema
 from thangka_data.dataset.folder import load_augmented, load_split, require_schema
 from thangka_data.errors import Finding, ThangkaError
-from thangka_data.runs import resumed_run, run_folder
-from thangka_data.schema import Schema, default_schema
+from thangka_data.utils.runs import resumed_run, run_folder
 
 
 def train(
@@ -66,7 +66,7 @@ def train(
         Loop(learner, record, samples, recipe, team, say).run()
     if record.history:
         best = record.best()
-        scores = spoken_scores(best) or " (nothing was validated, so it is the latest)"
+        scores = format_scores(best) or " (nothing was validated, so it is the latest)"
         say(f"Wrote {folder / BEST}, from epoch {best['epoch']:.0f}{scores}.")
     return findings
 

@@ -11,11 +11,11 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from thangka_data.annotation import Annotation, contains, merge
-from thangka_data.geometry import transformed
-from thangka_data.images import resize, size_of
-from thangka_data.masking import GREY
-from thangka_data.schema import Schema
+from thangka_data.core.annotation import Annotation, contains, merge
+from thangka_data.core.geometry import transformed
+from thangka_data.core.schema import Schema
+from thangka_data.imaging.images import resize, size_of
+from thangka_data.imaging.masking import GREY
 
 _LEAST_SHARE = 0.3  # of a limb's box that must stay in view
 _WHOLE = (0.0, 0.0, 1.0, 1.0)

@@ -6,11 +6,11 @@ from typing import Any, Protocol
 import numpy as np
 
 from thangka_data.augment.classic import Picture
-from thangka_data.augment.robe import RobeSettings, choose_robes, face_boxes, hide_covered
-from thangka_data.augment.wardrobe import cloth, list_textures
+from thangka_data.augment.robe.placement import RobeSettings, choose_robes, face_boxes, hide_covered
+from thangka_data.augment.robe.textures import cloth, list_textures
 from thangka_data.augment.wear import apply_wear, choose_wear
+from thangka_data.core.schema import Schema
 from thangka_data.errors import Finding
-from thangka_data.schema import Schema
 
 
 class DamageSimulator(Protocol):
@@ -20,17 +20,30 @@ class DamageSimulator(Protocol):
         """Raises if it cannot work. Otherwise a name that changes with its weights."""
 
 
+class Transforms(Protocol):
+    """A user's own pipeline. It may move the labels and change the picture's size."""
+
+    def __call__(self, picture: Picture, schema: Schema, seed: int) -> Picture: ...
+
+
 @dataclass(frozen=True)
 class Recipe:
     robe: RobeSettings | None = None
     damage: DamageSimulator | None = None
     wear: bool = False
     classic: bool = False
+    transforms: Transforms | None = None
     textures: list[str] = field(default_factory=list)  # this and `generator` are set by `prepared`
     generator: str = ""
 
     def names(self) -> list[str]:
-        effects = {"robe": self.robe, "cyclegan": self.damage, "wear": self.wear, "classic": self.classic}
+        effects = {
+            "robe": self.robe,
+            "cyclegan": self.damage,
+            "wear": self.wear,
+            "transforms": self.transforms,
+            "classic": self.classic,
+        }
         return [name for name, effect in effects.items() if effect]
 
     def prepared(self) -> tuple["Recipe", list[Finding]]:
@@ -38,12 +51,14 @@ class Recipe:
         textures, findings = list_textures(self.robe.folder) if self.robe else ([], [])
         return replace(self, textures=textures, generator=self.damage.checked() if self.damage else ""), findings
 
-    def paint(self, picture: Picture, schema: Schema, seed: int, chance: float = 1.0) -> tuple[Picture, dict[str, Any]]:
-        """Robes, age, then wear, each with this `chance`. Also returns what was done."""
+    def paint(
+        self, picture: Picture, schema: Schema, seed: int, probability: float = 1.0
+    ) -> tuple[Picture, dict[str, Any]]:
+        """Robes, age, then wear, each with this `probability`. Also returns what was done."""
         pixels, annotation = picture
         done: dict[str, Any] = {"robes": []}
-        if self.robe and (rng := np.random.default_rng([seed, 0])).random() < chance:
-            from thangka_data.augment.drapery import drape, restore_faces  # numba is slow to import
+        if self.robe and (rng := np.random.default_rng([seed, 0])).random() < probability:
+            from thangka_data.augment.robe.drapery import drape, restore_faces  # numba is slow to import
 
             robes, faces = (
                 choose_robes(annotation, schema, self.robe, self.textures, rng),
@@ -55,10 +70,13 @@ class Recipe:
             restore_faces(pixels, picture[0], faces)
             annotation = hide_covered(annotation, robes, faces)
             done["robes"] = [{"r": robe.r, "texture": robe.texture, "polygon": robe.polygon} for robe in robes]
-        if self.damage and (rng := np.random.default_rng([seed, 1])).random() < chance:
+        if self.damage and (rng := np.random.default_rng([seed, 1])).random() < probability:
             done["cyclegan"] = {"generator": self.generator, "seed": int(rng.integers(2**31))}
             pixels = self.damage(pixels, done["cyclegan"]["seed"])
-        if self.wear and (rng := np.random.default_rng([seed, 2])).random() < chance:
+        if self.wear and (rng := np.random.default_rng([seed, 2])).random() < probability:
             wear = choose_wear(rng)
             pixels, done["wear"] = apply_wear(pixels, wear), asdict(wear)
+        if self.transforms:  # its steps have probabilities of their own
+            done["transforms"] = {"seed": int(np.random.default_rng([seed, 3]).integers(2**31))}
+            pixels, annotation = self.transforms((pixels, annotation), schema, done["transforms"]["seed"])
         return (pixels, annotation), done

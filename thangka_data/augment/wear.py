@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from thangka_data.augment.noise import smooth_noise
-from thangka_data.images import fitted_size, size_of
+from thangka_data.imaging.images import fitted_size, size_of
 
 _STAIN_SIDE, _FLAKE_SIDE = 400, 900  # the longer sides at which these are designed
 _GROUND, _CLOTH = (206, 190, 158), (158, 132, 98)  # chalk and glue; the cotton under it

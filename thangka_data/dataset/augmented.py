@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from typing import Any
 
-from thangka_data.annotation import Annotation
+from thangka_data.core.annotation import Annotation
+from thangka_data.core.schema import Schema
 from thangka_data.dataset.change import Change
 from thangka_data.dataset.folder import load_split
-from thangka_data.dataset.layout import AUGMENTED, SETTINGS, coco_file, image_file, label_file
 from thangka_data.formats import coco, yolo
-from thangka_data.schema import Schema
+from thangka_data.formats.dataset_layout import AUGMENTED, SETTINGS, coco_file, image_file, label_file
 
 Listed = tuple[coco.Entry, str]  # as `coco.dump` takes an image
 

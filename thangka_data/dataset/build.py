@@ -10,7 +10,13 @@ from pathlib import Path
 from thangka_data.dataset import augmented
 from thangka_data.dataset.change import Change, locked
 from thangka_data.dataset.identity import recognise
-from thangka_data.dataset.layout import (
+from thangka_data.dataset.manifest import Manifest, Record, load_manifest
+from thangka_data.dataset.painting_files import Job, size_and_date, stage
+from thangka_data.dataset.split import assign_splits
+from thangka_data.dataset.splits_file import apply_edits, dump_splits
+from thangka_data.errors import ThangkaError, error, has_error
+from thangka_data.formats import coco
+from thangka_data.formats.dataset_layout import (
     MANIFEST,
     SETTINGS,
     SPLITS,
@@ -20,19 +26,13 @@ from thangka_data.dataset.layout import (
     image_file,
     label_file,
 )
-from thangka_data.dataset.manifest import Manifest, Record, load_manifest
-from thangka_data.dataset.painting_files import Job, size_and_date, stage
-from thangka_data.dataset.split import assign_splits
-from thangka_data.dataset.splits_file import apply_edits, dump_splits
-from thangka_data.errors import ThangkaError, error, has_error
-from thangka_data.files import short_hash
-from thangka_data.formats import coco
-from thangka_data.parallel import parallel_map
-from thangka_data.report import Report, counted, left_out_lines, shareable
 from thangka_data.sources.cache import open_cache
 from thangka_data.sources.discover import discover
 from thangka_data.sources.painting import Painting, ReadSettings
 from thangka_data.sources.survey import Survey, survey
+from thangka_data.utils.files import short_hash
+from thangka_data.utils.parallel import parallel_map
+from thangka_data.utils.report import Report, counted, left_out_lines, shareable
 
 _LISTS = [*map(coco_file, SPLITS), SETTINGS, SPLITS_FILE, MANIFEST]
 

@@ -12,9 +12,9 @@ from pathlib import Path
 
 import orjson
 
-from thangka_data.dataset.layout import AUGMENTED, MANIFEST, SPLITS, WORK_FOLDER, is_in_layout
 from thangka_data.errors import ThangkaError
-from thangka_data.files import exclusive, write_atomically
+from thangka_data.formats.dataset_layout import AUGMENTED, MANIFEST, SPLITS, WORK_FOLDER, is_in_layout
+from thangka_data.utils.files import exclusive, write_atomically
 
 # Labels come before their images and leave after them: a YOLO trainer takes an image without labels for background.
 _FOLDERS = [*(f"{top}/{split}" for top in ("labels", "images") for split in (*SPLITS, AUGMENTED)), "annotations"]

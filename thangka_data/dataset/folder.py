@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from thangka_data.annotation import Annotation
+from thangka_data.core.annotation import Annotation
+from thangka_data.core.schema import Schema
 from thangka_data.dataset.change import settle
-from thangka_data.dataset.layout import AUGMENTED, SPLITS, coco_file, image_file
 from thangka_data.errors import ThangkaError, refusal
-from thangka_data.files import read_text
+from thangka_data.formats.dataset_layout import AUGMENTED, SPLITS, coco_file, image_file
 from thangka_data.formats.own_coco import read_own
-from thangka_data.images import Decoded, read_reduced
-from thangka_data.schema import Schema
+from thangka_data.imaging.images import Decoded, read_reduced
+from thangka_data.utils.files import read_text
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,10 +4,10 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable
 
-from thangka_data.dataset.layout import portable_stem
 from thangka_data.dataset.manifest import Record
-from thangka_data.files import short_hash
+from thangka_data.formats.dataset_layout import portable_stem
 from thangka_data.sources.painting import Painting
+from thangka_data.utils.files import short_hash
 
 _CLUES: tuple[Callable[[Record], object], ...] = (
     lambda record: (record.source, record.digest),

@@ -6,8 +6,8 @@ from typing import Annotated, TypedDict
 
 import msgspec
 
-from thangka_data.dataset.layout import MANIFEST, SPLITS
 from thangka_data.errors import ThangkaError
+from thangka_data.formats.dataset_layout import MANIFEST, SPLITS
 
 VERSION = 1
 Share = Annotated[float, msgspec.Meta(ge=0, le=1)]

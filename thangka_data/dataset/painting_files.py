@@ -5,11 +5,11 @@ import os
 import shutil
 from typing import NamedTuple
 
-from thangka_data.annotation import Annotation
+from thangka_data.core.annotation import Annotation
 from thangka_data.errors import ThangkaError
 from thangka_data.formats import yolo
-from thangka_data.images import ImageSource, encode_image, read_reduced
-from thangka_data.masking import paint_out_ignored
+from thangka_data.imaging.images import ImageSource, encode_image, read_reduced
+from thangka_data.imaging.masking import paint_out_ignored
 from thangka_data.sources.painting import Painting, ReadSettings
 
 _QUALITY = 95  # where a JPEG has to be turned, shrunk or masked

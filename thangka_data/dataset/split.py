@@ -2,12 +2,12 @@
 
 from collections import Counter, defaultdict
 
-from thangka_data.copies import Groups
 from thangka_data.dataset.manifest import Manifest, Record
 from thangka_data.dataset.splits_file import GROUP
+from thangka_data.duplicates.search import Groups
 from thangka_data.errors import Finding, warning
-from thangka_data.files import short_hash
 from thangka_data.sources.painting import Painting
+from thangka_data.utils.files import short_hash
 
 _HELD_OUT = ("val", "test")
 

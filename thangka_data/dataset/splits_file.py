@@ -4,10 +4,10 @@ import csv
 import io
 from pathlib import Path
 
-from thangka_data.dataset.layout import SPLITS
 from thangka_data.dataset.manifest import Record
 from thangka_data.errors import ThangkaError
-from thangka_data.files import read_text
+from thangka_data.formats.dataset_layout import SPLITS
+from thangka_data.utils.files import read_text
 
 GROUP = "group"
 _FIXED = ("image", "split", "pinned")

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 import orjson
 
-from thangka_data.annotation import Annotation
-from thangka_data.assembly.draft import Draft, declared_size
-from thangka_data.assembly.instances import Instance, add_instances
+from thangka_data.core.annotation import Annotation
+from thangka_data.core.schema import Schema
 from thangka_data.errors import ThangkaError
-from thangka_data.schema import Schema
+from thangka_data.linking.draft import Draft, declared_size
+from thangka_data.linking.instances import Instance, add_instances
 
 VERSION = 1
 Entry = dict[str, Any]

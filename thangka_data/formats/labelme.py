@@ -9,14 +9,14 @@ import zlib
 from contextlib import suppress
 from typing import Any
 
-from thangka_data.annotation import HIDDEN, VISIBLE, Annotation
-from thangka_data.assembly.draft import MAX_SHAPES, Box, Draft, Point, Region, are_coordinates, declared_size
-from thangka_data.assembly.figures import number_figures
-from thangka_data.assembly.labels import HIDDEN_WORDS, Vocabulary, vocabulary_of
-from thangka_data.assembly.linking import link
-from thangka_data.assembly.skeletons import add_people
+from thangka_data.core.annotation import HIDDEN, VISIBLE, Annotation
+from thangka_data.core.schema import Schema
 from thangka_data.errors import ThangkaError, error, has_error, warning
-from thangka_data.schema import Schema
+from thangka_data.linking.draft import MAX_SHAPES, Box, Draft, Point, Region, are_coordinates, declared_size
+from thangka_data.linking.figures import number_figures
+from thangka_data.linking.labels import HIDDEN_WORDS, Vocabulary, vocabulary_of
+from thangka_data.linking.points import link
+from thangka_data.linking.skeletons import add_people
 
 _WRITTEN_VERSION = "5.8.1"
 _AREAS = {"rectangle", "polygon", "oriented_rectangle", "rotation", "quadrilateral", "mask", "circle"}

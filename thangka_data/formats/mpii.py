@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from thangka_data.annotation import ABSENT, VISIBLE
-from thangka_data.assembly.draft import Draft
-from thangka_data.assembly.instances import Instance, add_instances
-from thangka_data.schema import Schema
+from thangka_data.core.annotation import ABSENT, VISIBLE
+from thangka_data.core.schema import Schema
+from thangka_data.linking.draft import Draft
+from thangka_data.linking.instances import Instance, add_instances
 
 # The files do not name their joints: this order is the format's.
 _JOINTS = [

@@ -7,10 +7,10 @@ from typing import Annotated, Any, NotRequired, TypedDict
 import msgspec
 import numpy as np
 
-from thangka_data.annotation import ABSENT, HIDDEN, VISIBLE, Annotation
+from thangka_data.core.annotation import ABSENT, HIDDEN, VISIBLE, Annotation
+from thangka_data.core.schema import Schema
 from thangka_data.errors import ThangkaError
 from thangka_data.formats.coco import VERSION, Entry, unlabelled_in
-from thangka_data.schema import Schema
 
 _LONGEST = 2**31
 _Number = Annotated[int, msgspec.Meta(ge=-1, lt=_LONGEST)]

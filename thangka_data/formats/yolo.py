@@ -5,11 +5,11 @@ from typing import Any
 
 import yaml
 
-from thangka_data.annotation import ABSENT, VISIBLE, Annotation
-from thangka_data.assembly.draft import Draft
-from thangka_data.assembly.instances import Instance, add_instances
+from thangka_data.core.annotation import ABSENT, VISIBLE, Annotation
+from thangka_data.core.schema import Schema
 from thangka_data.errors import ThangkaError
-from thangka_data.schema import Schema
+from thangka_data.linking.draft import Draft
+from thangka_data.linking.instances import Instance, add_instances
 
 
 def dump(annotation: Annotation) -> bytes:

@@ -4,9 +4,9 @@ import math
 from collections.abc import Iterator
 from itertools import pairwise
 
-from thangka_data.assembly.draft import Draft, Region, distance_outside, longer_side
+from thangka_data.core.schema import Part, Schema
 from thangka_data.errors import Finding, error, warning
-from thangka_data.schema import Part, Schema
+from thangka_data.linking.draft import Draft, Region, distance_outside, longer_side
 
 _SLIGHTLY_OUTSIDE, _FAR_OUTSIDE = 0.03, 0.3  # in the region's longer sides
 _ODD_BONE_FACTOR = 4.0

@@ -5,10 +5,10 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from thangka_data.dataset.layout import MANIFEST, SETTINGS, SPLITS, coco_file
 from thangka_data.errors import Finding, ThangkaError, warning
-from thangka_data.files import walk
-from thangka_data.images import is_image_name
+from thangka_data.formats.dataset_layout import MANIFEST, SETTINGS, SPLITS, coco_file
+from thangka_data.imaging.images import is_image_name
+from thangka_data.utils.files import walk
 
 
 @dataclass

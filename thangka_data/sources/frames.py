@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from thangka_data.annotation import Annotation
-from thangka_data.assembly.draft import Draft
+from thangka_data.core.annotation import Annotation
+from thangka_data.core.geometry import transformed
+from thangka_data.core.schema import Schema
 from thangka_data.errors import ThangkaError, warning
-from thangka_data.geometry import transformed
-from thangka_data.images import ImageInfo
-from thangka_data.schema import Schema
+from thangka_data.imaging.images import ImageInfo
+from thangka_data.linking.draft import Draft
 
 # For each EXIF orientation, the map from stored to upright coordinates, about the image's centre.
 _TURNS = {

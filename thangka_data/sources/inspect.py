@@ -5,9 +5,9 @@ import os
 from hashlib import blake2b
 from typing import NamedTuple
 
+from thangka_data.duplicates.fingerprints import LEAST_SIDE, thumbnail
 from thangka_data.errors import Finding, ThangkaError, refusal
-from thangka_data.images import read_reduced
-from thangka_data.likeness import LEAST_SIDE, thumbnail
+from thangka_data.imaging.images import read_reduced
 from thangka_data.sources.painting import Painting
 
 _SAMPLE = 4096

@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 
 from thangka_data.errors import ThangkaError
-from thangka_data.images import IMAGE_SUFFIXES, probe
+from thangka_data.imaging.images import IMAGE_SUFFIXES, probe
 
 _SUFFIXES = (*IMAGE_SUFFIXES, *(suffix.upper() for suffix in IMAGE_SUFFIXES))
 

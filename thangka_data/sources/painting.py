@@ -6,16 +6,16 @@ import zlib
 from dataclasses import dataclass
 from typing import Any
 
-from thangka_data.annotation import Annotation
-from thangka_data.assembly.draft import Draft
+from thangka_data.core.annotation import Annotation
+from thangka_data.core.schema import Schema
 from thangka_data.errors import ThangkaError, has_error
-from thangka_data.files import read_json, stamp_of
 from thangka_data.formats import coco, labelme, own_coco
-from thangka_data.images import ImageSource, fitted_size, probe
-from thangka_data.schema import Schema
+from thangka_data.imaging.images import ImageSource, fitted_size, probe
+from thangka_data.linking.draft import Draft
 from thangka_data.sources.checks import check
 from thangka_data.sources.frames import labelled_frame, upright
 from thangka_data.sources.locate import stem_of
+from thangka_data.utils.files import read_json, stamp_of
 
 
 @dataclass(frozen=True)

@@ -8,15 +8,15 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from thangka_data.assembly.draft import Draft
-from thangka_data.dataset.layout import SPLITS
+from thangka_data.core.schema import read_yaml
 from thangka_data.errors import Finding, ThangkaError, has_error, refusal, warning
-from thangka_data.files import read_json, read_text, stamp_of
 from thangka_data.formats import coco, labelme, mpii, yolo
-from thangka_data.images import find_images, probe
-from thangka_data.schema import read_yaml
+from thangka_data.formats.dataset_layout import SPLITS
+from thangka_data.imaging.images import find_images, probe
+from thangka_data.linking.draft import Draft
 from thangka_data.sources.locate import labelme_image, listed_image, stem_of
 from thangka_data.sources.painting import Painting, ReadSettings, settle
+from thangka_data.utils.files import read_json, read_text, stamp_of
 
 MAX_FILE_BYTES = 512 * 2**20
 _SPLIT_IN_NAME = re.compile(r"(?:^|[^a-z])(train|val|test)(?:idation|id|ing)?\d*$")

@@ -9,15 +9,15 @@ from pathlib import Path
 
 import orjson
 
-from thangka_data.copies import Groups, find_copies
+from thangka_data.duplicates.search import Groups, find_copies
 from thangka_data.errors import Finding, has_error, warning
-from thangka_data.files import short_hash, stamp_of
-from thangka_data.parallel import parallel_map
 from thangka_data.sources.cache import Cache, open_cache
 from thangka_data.sources.discover import Found, discover
 from thangka_data.sources.inspect import inspect
 from thangka_data.sources.painting import Painting, ReadSettings
 from thangka_data.sources.read import Reading, read_label_file
+from thangka_data.utils.files import short_hash, stamp_of
+from thangka_data.utils.parallel import parallel_map
 
 _READER_VERSION = 1  # raise it when the same file would now be read differently
 

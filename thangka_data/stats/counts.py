@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from thangka_data.annotation import ABSENT, HIDDEN, VISIBLE
+from thangka_data.core.annotation import ABSENT, HIDDEN, VISIBLE
+from thangka_data.core.schema import Schema
 from thangka_data.dataset.folder import Sample
-from thangka_data.dataset.layout import AUGMENTED, SPLITS
-from thangka_data.schema import Schema
+from thangka_data.formats.dataset_layout import AUGMENTED, SPLITS
 
 _VISIBILITIES = {"visible": VISIBLE, "hidden": HIDDEN, "absent": ABSENT}
 Counts = dict[str, Any]

@@ -10,16 +10,16 @@ import cv2
 import numpy as np
 import orjson
 
-from thangka_data.annotation import ABSENT
+from thangka_data.core.annotation import ABSENT
+from thangka_data.core.schema import Schema
 from thangka_data.dataset.folder import Sample
-from thangka_data.dataset.layout import AUGMENTED
 from thangka_data.dataset.manifest import load_manifest
 from thangka_data.errors import Finding, ThangkaError, refusal
-from thangka_data.files import write_atomically
-from thangka_data.images import encode_image
-from thangka_data.parallel import parallel_map
-from thangka_data.schema import Schema
+from thangka_data.formats.dataset_layout import AUGMENTED
+from thangka_data.imaging.images import encode_image
 from thangka_data.stats.counts import Counts
+from thangka_data.utils.files import write_atomically
+from thangka_data.utils.parallel import parallel_map
 
 _THUMBNAIL_SIDES = (112, 280)
 _THUMBNAIL_PIXELS = 12_000**2  # of all together, as squares: this bounds the page's size

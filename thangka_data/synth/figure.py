@@ -4,7 +4,7 @@ import numpy as np
 
 from textures.brush import Colour, disc, leaf, turn
 from textures.library import NAMES
-from thangka_data.augment.wardrobe import cloth
+from thangka_data.augment.robe.textures import cloth
 from thangka_data.synth.canvas import COVERING, GOLD, INK, ROUND, WHITE, Canvas, mix, pigment, smooth, taper
 from thangka_data.synth.pose import Head, Pose
 

@@ -7,18 +7,18 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from thangka_data.annotation import HIDDEN, VISIBLE, Annotation
-from thangka_data.assembly.skeletons import LIMB_MARGIN
+from thangka_data.core.annotation import HIDDEN, VISIBLE, Annotation
+from thangka_data.core.schema import default_schema
 from thangka_data.errors import ThangkaError
-from thangka_data.files import write_atomically
 from thangka_data.formats import labelme
-from thangka_data.images import encode_image, size_of
-from thangka_data.parallel import parallel_map
-from thangka_data.schema import default_schema
+from thangka_data.imaging.images import encode_image, size_of
+from thangka_data.linking.skeletons import LIMB_MARGIN
 from thangka_data.synth.canvas import GOLD, INK, Canvas
 from thangka_data.synth.figure import BODY, FIRST_LIMB, Painter
 from thangka_data.synth.pose import Pose, choose_pose
 from thangka_data.synth.scenery import backdrop, landscape
+from thangka_data.utils.files import write_atomically
+from thangka_data.utils.parallel import parallel_map
 
 _ATTENDANT_PLACES = np.array([0.13 + 0.08j, 0.87 + 0.08j, 0.5 + 0.05j, 0.14 + 0.84j, 0.86 + 0.84j, 0.5 + 0.87j])
 

@@ -1,0 +1,107 @@
+"""`eval`: scoring a model, or someone else's predictions, on one split of a dataset."""
+
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mythpose.evaluation.metrics import score_image, summarise
+from mythpose.evaluation.pictures import draw_scores
+from mythpose.inference.engines import workers_for
+from mythpose.inference.refiner import Refiner
+from mythpose.predictor import Predictor
+from thangka_data.core.annotation import Annotation
+from thangka_data.core.schema import Schema
+from thangka_data.dataset.folder import Sample, load_split, require_schema
+from thangka_data.errors import ThangkaError
+from thangka_data.formats import labelme
+from thangka_data.imaging.images import Decoded
+from thangka_data.utils.files import read_json
+from thangka_data.utils.parallel import parallel_map
+
+LEAST_CONF = 0.005  # average precision needs the unsure predictions too
+_OF_BOXES = ("box_map50", "box_map75", "box_map", "precision", "recall", "right_counts")
+
+
+def predict_one(model: Predictor | Refiner, image: Decoded, truth: Annotation, conf: float) -> Annotation:
+    """HRNet-MSFA by itself is shown the true boxes."""
+    return model.within(image, truth) if isinstance(model, Refiner) else model(image, conf)
+
+
+def _predict_sample(model: Predictor | Refiner, sample: Sample) -> Annotation:
+    return predict_one(model, sample.read_or_stop(model.least_side), sample.annotation, LEAST_CONF)
+
+
+def predict_samples(model: Predictor | Refiner, samples: list[Sample], workers: int | None = 1) -> list[Annotation]:
+    sizes = (sample.annotation.size_wh for sample in samples)
+    return list(parallel_map(partial(_predict_sample, model), samples, "Predicting", workers=workers, sizes_wh=sizes))
+
+
+def read_predictions(folder: Path, samples: list[Sample], schema: Schema) -> list[Annotation]:
+    """One Labelme file for each image, by its stem. They are scored as they are, without the checks of `convert`."""
+    predictions = []
+    for sample in samples:
+        path, size = folder / f"{sample.path.stem}.json", sample.annotation.size_wh
+        if not path.is_file():
+            raise ThangkaError(
+                f"{path} is missing; give each image a Labelme file, with no shapes if nothing was found"
+            )
+        try:
+            if not labelme.is_labelme(document := read_json(path)):
+                raise ThangkaError("is no Labelme file; see docs/predicting.md")
+            draft = labelme.parse(document, schema)
+        except ThangkaError as cause:
+            raise ThangkaError(f"{path}: {cause}") from None
+        for finding in draft.findings:
+            if finding.severity == "error":
+                raise ThangkaError(str(finding.about(str(path))).removeprefix("error: "))
+        if len({limb.score is None for limb in draft.limbs}) > 1:
+            raise ThangkaError(f"{path}: only some regions have a score; give one to all or to none")
+        predictions.append(draft.annotation(draft.declared_wh or size, len(schema.joints)).resized(size))
+    return predictions
+
+
+def evaluate(
+    dataset: Path, split: str, source: Predictor | Refiner | Path, conf: float, out: Path | None = None
+) -> dict[str, Any]:
+    """`source` is a model or a folder of predictions. Pictures go into `out`."""
+    schema, samples = load_split(dataset, split)
+    if not samples:
+        raise ThangkaError(f"{dataset} has no {split} images; name another --split")
+    if isinstance(source, Path):
+        predictions = read_predictions(source, samples, schema)
+    else:
+        require_schema(schema, source.schema, "the model")
+        predictions = predict_samples(source, samples, workers_for(source.engine, len(samples)))
+    images = [score_image(sample.annotation, found, schema, conf) for sample, found in zip(samples, predictions)]
+    scores = {"split": split} | summarise(images, schema)
+    if isinstance(source, Refiner):
+        scores = _without_boxes(scores)
+    if out:
+        sure = [
+            found if found.scores is None else found.select(np.asarray(found.scores >= conf)) for found in predictions
+        ]
+        draw_scores(out, samples, sure, images, scores, schema)
+    return scores
+
+
+def _without_boxes(scores: dict[str, Any]) -> dict[str, Any]:
+    """A model that was given the boxes earns no credit for them."""
+    return {
+        name: None if name in _OF_BOXES else _without_boxes(value) if isinstance(value, dict) else value
+        for name, value in scores.items()
+    }
+
+
+def tabulate(scores: dict[str, Any]) -> str:
+    def table(title: str, rows: dict[str, dict[str, Any]]) -> str:
+        names = [name for name, value in next(iter(rows.values()), {}).items() if not isinstance(value, dict | str)]
+        lines = [[title, *names], *([label, *(row[name] for name in names)] for label, row in rows.items())]
+        cells = [["-" if c is None else f"{c:.1f}" if isinstance(c, float) else str(c) for c in line] for line in lines]
+        if title == scores["split"]:  # too many scores for one line
+            cells = [list(column) for column in zip(*cells)]
+        return "\n".join(f"{line[0]:<14}" + "".join(f"{cell:>13}" for cell in line[1:]) for line in cells)
+
+    tables = [table(scores["split"], {"all": scores} | scores["by_kind"]), table("part", scores["by_part"])]
+    return "\n\n".join([*tables, table("joint", scores["by_joint"] | scores["by_visibility"] | scores["by_group"])])

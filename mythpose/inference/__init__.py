@@ -1,0 +1,1 @@
+"""Running a model, and decoding its outputs into limbs and figures."""

@@ -1,0 +1,1 @@
+"""The losses, and the assignment of limbs to anchors."""

@@ -1,0 +1,82 @@
+"""The anchor-free head: at each cell, one limb's part, box and joints."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from mythpose.models.blocks import Conv
+from mythpose.models.outputs import EMBEDDING, MARKS, STRIDES, XY
+
+BINS = 16  # a box's edge is a distribution over this many strides (DFL)
+
+
+class Raw(NamedTuple):
+    edges: Tensor  # (B, A, 4, BINS) logits
+    parts: Tensor  # (B, A, P) logits
+    joints: Tensor  # (B, A, K, values)
+    anchors: Tensor  # (A, 3): x, y and stride, in pixels
+
+
+def boxes_of(edges: Tensor, anchors: Tensor) -> Tensor:
+    """(..., 4) corners."""
+    distances = edges.float().softmax(-1) @ torch.arange(BINS, dtype=torch.float32, device=edges.device)
+    distances = distances * anchors[..., 2:]
+    return torch.cat([anchors[..., :2] - distances[..., :2], anchors[..., :2] + distances[..., 2:]], -1)
+
+
+def places_of(joints: Tensor, boxes_xyxy: Tensor) -> Tensor:
+    """(..., K, 2) pixels. Joints are stated within their own box, so one range of outputs serves limbs of any size."""
+    low, high = boxes_xyxy[..., None, :2], boxes_xyxy[..., None, 2:]
+    return (low + high) / 2 + joints[..., XY] * (high - low) / 2
+
+
+def decode(raw: Raw) -> tuple[Tensor, Tensor, Tensor]:
+    """Boxes, part probabilities, and joints with pixels and probabilities in place of their first four values."""
+    boxes, joints = boxes_of(raw.edges, raw.anchors), raw.joints.float()
+    values = [places_of(joints, boxes), joints[..., MARKS].sigmoid(), joints[..., EMBEDDING:]]
+    return boxes, raw.parts.float().sigmoid(), torch.cat(values, -1)
+
+
+def _last(inputs: int, bias: Tensor) -> nn.Conv2d:
+    layer = nn.Conv2d(inputs, len(bias), 1)
+    nn.init.normal_(layer.weight, std=0.01)
+    layer.bias = nn.Parameter(bias)
+    return layer
+
+
+class Head(nn.Module):
+    def __init__(self, widths: list[int], parts: int, slots: int, values: int) -> None:
+        super().__init__()
+        self.slots = slots
+        wide, narrow = widths[0], widths[0] // 2
+        near_first = -0.4 * torch.arange(BINS, dtype=torch.float32).repeat(4)  # boxes start four strides wide
+        self.edges = nn.ModuleList(
+            nn.Sequential(Conv(width, wide, 3), Conv(wide, wide, 3), _last(wide, near_first.clone()))
+            for width in widths
+        )
+        self.parts = nn.ModuleList(
+            nn.Sequential(
+                *(Conv(width, width, 3, groups=width), Conv(width, wide)),
+                *(Conv(wide, wide, 3, groups=wide), Conv(wide, wide)),
+                _last(wide, torch.full((parts,), -5.0)),
+            )
+            for width in widths
+        )
+        self.joints = nn.ModuleList(
+            nn.Sequential(Conv(width, narrow, 3), Conv(narrow, narrow, 3), _last(narrow, torch.zeros(slots * values)))
+            for width in widths
+        )
+
+    def forward(self, maps: list[Tensor]) -> Raw:
+        edges, parts, joints = (
+            torch.cat([branch(level).permute(0, 2, 3, 1).flatten(1, 2) for branch, level in zip(branches, maps)], 1)
+            for branches in (self.edges, self.parts, self.joints)
+        )
+        anchors = []
+        for level, stride in zip(maps, STRIDES):
+            ys, xs = torch.meshgrid(
+                *(torch.arange(side, device=level.device) for side in level.shape[2:]), indexing="ij"
+            )
+            anchors.append(stride * torch.stack([xs + 0.5, ys + 0.5, torch.ones_like(xs + 0.5)], 2).flatten(0, 1))
+        return Raw(edges.unflatten(2, (4, BINS)), parts, joints.unflatten(2, (self.slots, -1)), torch.cat(anchors))

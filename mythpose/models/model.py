@@ -1,0 +1,57 @@
+"""The whole network (Figure 1). With its three switches off it has the shape of YOLO11n-pose."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from mythpose.models.assb import Assb
+from mythpose.models.backbones import OwnBackbone, TimmBackbone
+from mythpose.models.blocks import Conv, PoolPyramid, attention_stage, c3k2
+from mythpose.models.fusion import Fusion
+from mythpose.models.head import Head, Raw, decode
+from mythpose.models.outputs import EMBEDDING, EMBEDDING_HALF
+from thangka_data.core.schema import Schema
+
+
+@dataclass(frozen=True)
+class Architecture:
+    assb: bool = True
+    fusion: bool = True
+    kal: bool = True
+    backbone: str | None = None  # a timm model
+    width: int = 16  # of the first layer
+
+
+class MythPose(nn.Module):
+    def __init__(self, architecture: Architecture, schema: Schema, pretrained: bool = False) -> None:
+        super().__init__()
+        self.architecture, self.schema = architecture, schema
+        w, mixer, name = architecture.width, Assb if architecture.assb else None, architecture.backbone
+        lows, highs = [8 * w, 8 * w, 16 * w], [4 * w, 8 * w, 16 * w]
+        self.backbone = TimmBackbone(name, lows, pretrained) if name else OwnBackbone(w)
+        self.context = nn.Sequential(PoolPyramid(16 * w), attention_stage(16 * w))
+        self.to_p4, self.to_p3 = c3k2(24 * w, 8 * w, 4 * w, False, mixer), c3k2(16 * w, 4 * w, 2 * w, False, mixer)
+        self.from_p3, self.from_p4 = Conv(4 * w, 4 * w, 3, 2), Conv(8 * w, 8 * w, 3, 2)
+        self.out_p4, self.out_p5 = c3k2(12 * w, 8 * w, 4 * w, False, mixer), c3k2(24 * w, 16 * w, 8 * w, True, mixer)
+        self.fusions = nn.ModuleList(map(Fusion, lows, highs) if architecture.fusion else ())
+        values = EMBEDDING + 2 * EMBEDDING_HALF * architecture.kal
+        self.head = Head(highs, len(schema.parts), len(schema.joints), values)
+        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    def features(self, pixels: Tensor) -> list[Tensor]:
+        """`pixels` is (B, H, W, 3) bytes, its sides multiples of 32."""
+        low3, low4, low5 = self.backbone(pixels.permute(0, 3, 1, 2) / 255)
+        low5 = self.context(low5)
+        middle = self.to_p4(torch.cat([F.interpolate(low5, scale_factor=2), low4], 1))
+        p3 = self.to_p3(torch.cat([F.interpolate(middle, scale_factor=2), low3], 1))
+        p4 = self.out_p4(torch.cat([self.from_p3(p3), middle], 1))
+        p5 = self.out_p5(torch.cat([self.from_p4(p4), low5], 1))
+        maps = [p3, p4, p5]
+        return [fusion(low, high) for fusion, low, high in zip(self.fusions, (low3, low4, low5), maps)] or maps
+
+    def forward(self, pixels: Tensor) -> Raw:
+        return self.head(self.features(pixels))
+
+    decode = staticmethod(decode)

@@ -1,0 +1,96 @@
+from dataclasses import replace
+from itertools import product
+
+import numpy as np
+import pytest
+import torch
+from helpers import ARM, HEAD, SCHEMA, TORSO, assert_same_limbs, fan, limbs, painting
+from torch.nn import functional as F
+
+from mythpose.data.batches import collate
+from mythpose.inference.decoding import limbs_of
+from mythpose.losses.kal import association_loss
+from mythpose.losses.pose import Loss
+from mythpose.models.folding import folded
+from mythpose.models.fusion import Fusion
+from mythpose.models.model import Architecture, MythPose
+from mythpose.predictor import padded
+
+PIXELS = torch.from_numpy(np.stack([padded(painting(number, 128)[0], (128, 128))[0] for number in range(2)]))
+LABELS = [painting(number, 128)[1] for number in range(2)]
+
+
+@pytest.mark.parametrize("switches", list(product((False, True), repeat=3)))
+def test_every_parameter_gets_a_gradient(switches):
+    model = MythPose(Architecture(*switches, width=4), SCHEMA)
+    terms = Loss(SCHEMA)(model(PIXELS), collate(LABELS, SCHEMA))
+    terms.sum().backward()
+    assert all(weight.grad is not None and weight.grad.isfinite().all() for weight in model.parameters())
+    assert bool(terms[3] > 0) == switches[2]
+
+
+def test_the_baseline_has_the_size_of_yolo11n_pose():
+    assert sum(map(torch.numel, MythPose(Architecture(False, False, False), SCHEMA).parameters())) // 10**5 == 27
+
+
+def test_fusing_changes_nothing():
+    model = MythPose(Architecture(width=4), SCHEMA)
+    model(PIXELS)
+    torch.testing.assert_close(model.eval()(PIXELS), folded(model)(PIXELS), atol=1e-4, rtol=1e-4)
+
+
+def test_fusion_is_the_papers():
+    fusion, low, high = Fusion(6, 4).eval(), torch.randn(2, 6, 5, 7), torch.randn(2, 4, 5, 7)
+    aligned = fusion.align(low)
+    fused = aligned + high
+    channels = (
+        fusion.by_max(F.silu(fused.amax((2, 3)))).sigmoid() + fusion.by_mean(F.silu(fused.mean((2, 3)))).sigmoid()
+    )
+    rows, columns = fusion.by_row(fused.mean(3).mT).sigmoid().mT, fusion.by_column(fused.mean(2).mT).sigmoid().mT
+    maps = torch.cat([channels[..., None, None].expand_as(fused), rows[..., None] + columns[:, :, None], fused], 1)
+    even = (fusion.weigh_channels / 9)[:, None, None].expand(-1, 3, 3)
+    kernel = torch.stack([even, fusion.weigh_lines.permute(2, 0, 1), fusion.weigh.weight[:, 0]], 1)
+    weight = F.conv2d(F.channel_shuffle(maps, 3), kernel, fusion.weigh.bias, padding=1, groups=4).sigmoid()
+    expected = high + fusion.out(torch.cat([high, weight * aligned, (1 - weight) * high], 1))
+    torch.testing.assert_close(fusion(low, high)[..., 1:-1, 1:-1], expected[..., 1:-1, 1:-1])  # borders pad differently
+
+
+def test_what_is_not_labelled_is_not_background():
+    raw = MythPose(Architecture(width=4), SCHEMA)(PIXELS)
+    empty = limbs(size_wh=(128, 128))
+    labels = [replace(empty, ignore_xyxy=np.array([[0.0, 0, 64, 128]])), replace(empty, unlabelled_parts={HEAD})]
+    (gradient,) = torch.autograd.grad(Loss(SCHEMA)(raw, collate(labels, SCHEMA)).sum(), raw.parts)
+    assert torch.equal((gradient[0] != 0).all(1), raw.anchors[:, 0] > 64)
+    assert (gradient[1] != 0).any(0).tolist() == [False, True, True, True]
+
+
+def test_association_is_equation_23():
+    embeddings, same = torch.tensor([[0, 0, 0, 0], [0.3, 0, 0.4, 0]]), torch.zeros(2)
+    apart = torch.tensor([[0.0, 0], [9, 9]])
+    assert association_loss(embeddings, apart, same, same, torch.arange(2)) == pytest.approx((0.3**2 + 0.6**2) / 2)
+    assert association_loss(embeddings, 0 * apart, same, same, torch.arange(2)) == pytest.approx(0.3**2 / 2)
+    assert association_loss(embeddings, apart, torch.arange(2), same, same) == 0
+
+
+def decoded(truth, tags=0):
+    """As if three anchors had each found every limb."""
+    joints = np.concatenate([truth.keypoints, np.zeros((len(truth), 10, 5))], 2)
+    joints[..., 4] = np.reshape(tags, (-1, 1))
+    outputs = (np.repeat(array, 3, 0) for array in (truth.boxes_xyxy, np.eye(4)[truth.classes], joints))
+    return limbs_of(*outputs, truth.size_wh, SCHEMA, 0.3)
+
+
+def test_fanned_arms_survive_suppression():
+    assert_same_limbs(decoded(fan(8)), fan(8))
+
+
+@pytest.mark.parametrize("owner", [0, 1])
+def test_embeddings_decide_between_two_near_torsos(owner):
+    embrace = limbs(
+        (TORSO, (100, 100, 200, 220), [(150, 105)]),
+        (TORSO, (180, 100, 280, 220), [(230, 105)]),
+        (ARM, (180, 20, 260, 130), [(190, 120), (230, 80), (250, 30)]),
+    )
+    found = decoded(embrace, [0, 1, owner])
+    (torso,) = found.boxes_xyxy[(found.figures == found.figures[found.classes == ARM]) & (found.classes == TORSO)]
+    assert torso == pytest.approx(embrace.boxes_xyxy[owner])

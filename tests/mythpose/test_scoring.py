@@ -1,0 +1,113 @@
+import json
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from helpers import ARM, HEAD, LEG, SCHEMA, TORSO, fan, invoke, limbs, painting
+from pycocotools.coco import COCO
+from pycocotools.cocoeval import COCOeval
+
+from mythpose.evaluation.metrics import score
+from mythpose.inference.defaults import DEFAULT_CONF
+from mythpose.inference.grouping import assemble
+from thangka_data.formats import coco, own_coco
+
+HEADLINE = ["box_map50", "box_map75", "box_map", "pose_map50", "pose_map", "precision", "recall", "pck", "oks"]
+
+
+def noisy(truth, rng):
+    found = truth.select(rng.integers(len(truth), size=2 * len(truth)))
+    noise = rng.normal(0, 1, found.keypoints.shape) * rng.uniform(0, 8, (len(found), 1, 1)) * (1, 1, 0)
+    keypoints = (found.keypoints + noise * (found.keypoints[..., 2:] > 0)).round(2)
+    boxes = (found.boxes_xyxy + rng.uniform(0, 4, (len(found), 4)) * (-1, -1, 1, 1)).round(2)
+    return replace(found, boxes_xyxy=boxes, keypoints=keypoints, scores=rng.random(len(found)).round(4))
+
+
+@pytest.mark.parametrize(("kind", "name"), [("bbox", "box"), ("keypoints", "pose")])
+def test_agreement_with_pycocotools(kind, name):
+    rng, entries, truths = np.random.default_rng(0), [], []
+    for number in range(25):
+        truth = replace(painting(number)[1], ignore_xyxy=np.zeros((0, 4)))
+        truth = replace(truth, keypoints=truth.keypoints * (rng.random((len(truth), 10, 1)) > 0.2))
+        entries.append(coco.encode(truth, SCHEMA))
+        truths.append(own_coco.decode(*entries[-1], SCHEMA))
+    predictions = [noisy(painting(number)[1], rng) for number in range(25)]
+    Path("truth.json").write_bytes(b"".join(coco.dump(entries, SCHEMA)))
+    loaded = COCO("truth.json")
+    results = [entry for number, found in enumerate(predictions, 1) for entry in coco.results(found, number)]
+    theirs = COCOeval(loaded, loaded.loadRes(results), kind)
+    theirs.params.kpt_oks_sigmas, theirs.params.maxDets = SCHEMA.sigmas, [1000]
+    theirs.evaluate()
+    theirs.accumulate()
+    precision, ours = theirs.eval["precision"][..., 0, 0], score(truths, predictions, SCHEMA)
+    for suffix, rows in (("50", 0), ("75", 5), ("", slice(None))):
+        assert ours[f"{name}_map{suffix}"] == pytest.approx(100 * precision[rows].mean(), abs=1e-4)
+
+
+def test_truth_scores_100_with_42_arms():
+    scores = score([fan(42)], [fan(42)], SCHEMA)
+    assert [scores[name] for name in (*HEADLINE, "right_counts")] == pytest.approx([100] * 10)
+    assert list(scores["by_kind"]) == ["multi-armed"]
+
+
+def test_a_missed_limb_counts_as_zero():
+    scores = score([fan(4)], [fan(4).select(np.arange(4))], SCHEMA)
+    assert [scores[name] for name in ("recall", "oks", "pck", "right_counts")] == pytest.approx([80, 80, 1000 / 13, 0])
+    assert score([fan(4)], [limbs()], SCHEMA)["box_map"] == 0
+
+
+def test_predictions_in_ignore_regions_and_of_unlabelled_parts_are_not_counted():
+    arm = (ARM, (10, 10, 90, 90), [(20, 20), (50, 50), (80, 80)])
+    found = limbs((ARM, (200, 200, 300, 300), []), (HEAD, (0, 200, 50, 250), []), arm, scores=np.array([0.9, 0.8, 0.7]))
+    for edge, expected in ((240, 100), (260, 50)):
+        truth = limbs(arm, ignore_xyxy=np.array([[edge, 0.0, 400, 400]]), unlabelled_parts={HEAD})
+        scores = score([truth], [found], SCHEMA)
+        assert scores["box_map50"] == scores["precision"] == expected
+
+
+def test_a_folder_of_predictions(source, dataset):
+    scores = json.loads(invoke("eval", "--predictions", source, "--split", "train", "--json", "--out", "plots").stdout)
+    assert [scores[name] for name in HEADLINE] == pytest.approx([100] * 9, abs=1e-3)
+    assert Path("plots/scores.png").is_file() and Path("plots/worst.jpg").is_file()
+    assert "wrist" in invoke("eval", "--predictions", source).stdout
+    assert "is missing" in invoke("eval", "--predictions", ".", status=1).output
+
+
+HEAD_AND_ARM = (
+    (HEAD, (0, 0, 60, 80), [(40, 30), (20, 30), (30, 50)]),
+    (ARM, (90, 90, 310, 210), [(100, 100), (200, 200), (300, 100)]),
+)
+
+
+def test_pckh_mpjpe_and_f1():
+    """The head's diagonal is 100, so the reach is 30."""
+    head, arm = HEAD_AND_ARM
+    found = limbs(
+        head, (ARM, arm[1], [(100, 129), (200, 169), None]), (LEG, (0, 300, 50, 390), [(9, 310), (9, 380), None])
+    )
+    scores = score([limbs(head, arm)], [found], SCHEMA)
+    assert (scores["pckh"], scores["mpjpe"], scores["f1"]) == pytest.approx((100 * 4 / 6, 60 / 5, 200 * 4 / (6 + 7)))
+    large, small = (scores["by_group"][name] for name in ("large", "small"))
+    assert (large["joints"], large["pckh"], small["joints"], small["pckh"]) == (2, 50, 4, 75)
+    assert score([limbs(arm)], [limbs(arm)], SCHEMA)["pckh"] is None
+
+
+def test_crowded_and_extreme_joints():
+    head, arm = HEAD_AND_ARM
+    folded = (ARM, arm[1], [(100, 100), (200, 200), (110, 110)])
+    truths = [limbs(head, arm)] * 30 + [limbs(head, folded)]
+    groups = score(truths, truths, SCHEMA)["by_group"]
+    assert (groups["crowded"]["joints"], groups["extreme"]["joints"]) == (2, 3)
+
+
+@pytest.mark.parametrize(
+    ("extra", "kept"), [([], 2), ([(170, 0.7)], 2), ([(170, 0.7), (230, 0.7)], 4), ([(170, 0.7)] * 2, 2)]
+)
+def test_extra_arms_count_only_in_pairs(extra, kept):
+    arms = [(170, 0.8), (230, 0.8), *extra]
+    classes, scores = np.array([TORSO, HEAD, LEG, LEG, *[ARM] * len(arms)]), np.array([0.8] * 4 + [s for _, s in arms])
+    joints = np.zeros((len(classes), 10, 8))
+    joints[..., 0], joints[..., 1] = np.array([200, 200, 180, 220, *(x for x, _ in arms)])[:, None], 160
+    final = assemble(np.tile([160.0, 150, 240, 260], (len(classes), 1)), classes, scores, joints, SCHEMA)[1]
+    assert (final[classes == ARM] >= DEFAULT_CONF).sum() == kept

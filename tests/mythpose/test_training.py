@@ -1,0 +1,120 @@
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import torch
+from helpers import SCHEMA, contents, edit, invoke, painting, save_painting
+
+from mythpose.models.checkpoints import load_checkpoint, save_checkpoint
+from mythpose.models.model import Architecture, MythPose
+from mythpose.predictor import Predictor
+from mythpose.training.learner import Learner
+from thangka_data.core.schema import Schema
+
+QUICK = ("--init", "tiny.safetensors", "--imgsz", 64, "--batch", 2)
+
+
+@pytest.fixture(autouse=True)
+def tiny(in_own_folder):
+    torch.manual_seed(0)
+    save_checkpoint(Path("tiny.safetensors"), MythPose(Architecture(width=4), SCHEMA), 64)
+
+
+def weights(run):
+    return load_checkpoint(Path(run, "last.safetensors"))[1]["weights"]
+
+
+def test_it_learns_one_painting(device):
+    save_painting("one", "a", 0)
+    invoke("convert", "one")
+    options = ("--imgsz", 128, "--batch", 2, "--epochs", 400, "--without", "classic", "--device", device)
+    assert "nothing was validated" in invoke("train", "--init", "tiny.safetensors", *options).output
+    scores = json.loads(invoke("eval", "--split", "train", "--json", "--weights", "runs/train/best.safetensors").stdout)
+    assert scores["box_map50"] > 70 and scores["pose_map50"] > 70
+
+
+def test_ctrl_c_saves_and_resuming_gives_the_same_run(dataset, monkeypatch):
+    options, update = (*QUICK, "--epochs", 2, "--robe", "--device", "cpu"), Learner.update
+    invoke("train", *options, "--out", "whole")
+    assert {"best.safetensors", "curves.png", "predictions.jpg", "training.json"} < set(os.listdir("whole"))
+
+    def interrupted(self, pixels, targets, step, share):
+        if step == 4:
+            signal.raise_signal(signal.SIGINT)
+        return update(self, pixels, targets, step, share)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Learner, "update", interrupted)
+        assert "--resume" in invoke("train", *options, "--out", "halves").output
+    assert "already holds a run" in invoke("train", *options, "--out", "halves", status=1).output
+    invoke("train", "--resume", "--robe", "--out", "halves", "--device", "cpu")
+    torch.testing.assert_close(weights("whole"), weights("halves"), rtol=0, atol=0)
+
+
+def test_a_loss_that_is_not_finite_stops_the_run(dataset, monkeypatch):
+    monkeypatch.setattr(Learner, "update", lambda *_: torch.full((4,), torch.nan))
+    assert "no longer finite" in invoke("train", *QUICK, "--epochs", 1, status=1).output
+    assert not list(Path("runs").rglob("*.safetensors"))
+
+
+def test_the_paper_preset_and_early_stopping(dataset, monkeypatch):
+    monkeypatch.setattr("mythpose.training.loop._LEAST_STEPS_BETWEEN", 1)
+    monkeypatch.setattr("mythpose.training.record.Record.best", lambda self: self.history[0])
+    assert "Stopping early" in invoke("train", *QUICK, "--preset", "paper", "--epochs", 4, "--patience", 1).output
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="names the loopback interface")
+def test_two_processes_train_one_model(dataset):
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    launch = f"-m torch.distributed.run --nproc-per-node 2 --master-addr 127.0.0.1 --master-port {port} -m cli train"
+    command = [sys.executable, *launch.split(), *map(str, QUICK), "--epochs", "2", "--device", "cpu"]
+    done = subprocess.run(command, env=os.environ | {"GLOO_SOCKET_IFNAME": "lo"}, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert os.listdir("runs") == ["train"] and done.stdout.count("Wrote") == 1
+    assert json.loads(Path("runs/train/training.json").read_text())["history"][-1]["step"] == 5
+
+
+def test_bad_checkpoints_are_named(dataset):
+    torch.save({"a": 1}, "pickle.pt")
+    save_checkpoint(
+        Path("other"), MythPose(Architecture(width=4), Schema({"parts": [{"name": "a", "joints": ["b"]}]})), 64
+    )
+    for name, words in (("pickle.pt", "no safetensors file"), ("other", "other parts or joints")):
+        assert words in invoke("eval", "--weights", name, status=1).output
+        assert words in invoke("train", "--init", name, status=1).output
+    assert "no usable device" in invoke("train", "--device", "cuda:99", status=1).output
+
+
+def test_predict_keeps_what_people_wrote(source):
+    options = ("--weights", "tiny.safetensors", "--conf", 0.001)
+    before = contents(source)
+    invoke("predict", source, "--out", source, *options)
+    assert contents(source) == before
+    invoke("predict", source, "--out", "found", *options)
+    edit("found/p0.json", lambda document: document["shapes"].pop())
+    edited = Path("found/p0.json").read_bytes()
+    assert invoke("predict", source, "--out", "found", *options).output.count("is kept") == 1
+    assert Path("found/p0.json").read_bytes() == edited
+    assert json.loads(edited)["imagePath"] == "../labelme/p0.jpg"
+
+
+def test_other_outputs(source):
+    formats = [word for name in ("coco", "pictures", "gradcam") for word in ("--format", name)]
+    invoke("predict", source / "p0.jpg", "--out", "found", "--weights", "tiny.safetensors", "--conf", 0.001, *formats)
+    assert sorted(os.listdir("found")) == ["coco-results.json", "p0.gradcam.jpg", "p0.pose.jpg"]
+    found = Predictor.load("tiny.safetensors")(source / "p0.jpg", conf=0.001)
+    assert len(json.loads(Path("found/coco-results.json").read_text())) == len(found) > 0
+
+
+def test_export_agrees_with_torch():
+    assert float(invoke("export", "--weights", "tiny.safetensors").stdout.split()[-1].rstrip(".")) < 1e-3
+    found = Predictor.load("tiny.onnx")(painting(0)[0], conf=0.001)
+    assert found.size_wh == painting(0)[1].size_wh and len(found)
+    assert b"site-packages" not in Path("tiny.onnx").read_bytes()

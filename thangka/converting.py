@@ -1,0 +1,78 @@
+"""`convert` and `check`."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta
+
+from thangka.arguments import Seed, Share, command, existing, optional_path, text_encoding
+from thangka_data.core.schema import load_schema
+from thangka_data.dataset.build import BuildOptions, build_dataset
+from thangka_data.dataset.labelme_export import write_labelme
+from thangka_data.errors import Finding, UsageError
+from thangka_data.sources.painting import ReadSettings
+from thangka_data.sources.survey import survey_once
+from thangka_data.utils.files import StrPath
+from thangka_data.utils.report import Report, check_report
+
+
+@command
+def convert(
+    *sources: StrPath,
+    out: StrPath = "dataset",
+    schema: StrPath | None = None,
+    encoding: str = "utf-8",
+    fast: bool = False,
+    val: Share | None = None,
+    test: Share | None = None,
+    seed: Seed | None = None,
+    max_side: Annotated[int, Meta(ge=32)] | None = None,
+    mask_ignored: bool = False,
+    unreviewed: bool = False,
+    to: Literal["dataset", "labelme"] = "dataset",
+) -> Report:
+    """Convert Labelme, COCO, YOLO or MPII files into a YOLO and COCO dataset."""
+    paths = list(map(existing, sources))
+    settings = ReadSettings(load_schema(optional_path(schema)), text_encoding(encoding), max_side)
+    if (val or 0) + (test or 0) >= 1:
+        raise UsageError("--val and --test must leave a share for training")
+    if to == "labelme":
+        if Path(out) == Path("dataset"):
+            raise UsageError("--to labelme needs an --out folder")
+        return write_labelme(paths, Path(out), settings)
+    return build_dataset(paths, Path(out), settings, BuildOptions(val, test, seed, fast, mask_ignored, unreviewed))
+
+
+@dataclass(frozen=True)
+class CheckResult:
+    findings: list[Finding]
+    document: dict[str, Any]
+    lines: list[str]
+
+    def as_dict(self) -> dict[str, Any]:
+        return self.document
+
+    def __str__(self) -> str:
+        return "\n".join(self.lines)
+
+
+@command
+def check(
+    *sources: StrPath,
+    schema: StrPath | None = None,
+    encoding: str = "utf-8",
+    fast: bool = False,
+    in_full: bool = False,
+    weights: StrPath | None = None,
+) -> CheckResult:
+    """Report wrong and unusual labels, by file and shape. Writes nothing."""
+    settings = ReadSettings(load_schema(optional_path(schema)), text_encoding(encoding))
+    found = survey_once(list(map(existing, sources)), settings, fast)
+    ranking = None
+    if weights:
+        from mythpose.evaluation.disagreement import rank_labels
+        from mythpose.predictor import Predictor
+
+        ranking = rank_labels(found.paintings, settings, Predictor.load(weights))
+    return CheckResult(found.findings, *check_report(found, ranking, in_full))

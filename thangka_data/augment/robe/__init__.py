@@ -1,0 +1,1 @@
+"""Robe occlusion: where robes go, their textures, and painting them."""

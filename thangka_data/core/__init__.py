@@ -1,0 +1,1 @@
+"""The annotation type, the schema of parts and joints, and their geometry."""

@@ -1,0 +1,1 @@
+"""Fingerprints of paintings, and the search for duplicates."""

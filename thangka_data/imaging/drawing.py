@@ -1,0 +1,117 @@
+"""Pictures for people: skeletons over paintings, contact sheets and training curves."""
+
+import io
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import cv2
+import numpy as np
+from PIL import ExifTags, Image
+
+from thangka_data.core.annotation import VISIBLE, Annotation
+from thangka_data.core.schema import Schema
+from thangka_data.errors import ThangkaError
+from thangka_data.imaging.images import JPEG_QUALITY, encode_image, fitted_size, resize, size_of
+from thangka_data.utils.files import open_regular, write_atomically
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_COLOURS = [(255, 225, 25), (255, 255, 255), (0, 255, 255), (120, 255, 60), (255, 90, 255), (255, 150, 40)]
+_INK = (0, 0, 0)
+_GAP = 4
+_PREVIEW_FORMATS, _PREVIEW_MARK = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG"}, "thangka preview"
+
+
+def draw_skeletons(pixels: np.ndarray, annotation: Annotation, schema: Schema, side: int = 480) -> np.ndarray:
+    """A copy of the painting with its limbs drawn on. Hidden joints are hollow; thin lines join limbs at the neck."""
+    canvas = resize(pixels, fitted_size(size_of(pixels), side)).copy()
+    annotation = annotation.resized(size_of(canvas))
+    width = max(1, round(side / 320))
+    for box in annotation.ignore_xyxy.round().astype(int).tolist():
+        cv2.rectangle(canvas, box[:2], box[2:], (128, 128, 128), 1)
+    limbs = list(
+        zip(
+            annotation.classes.tolist(),
+            annotation.figures.tolist(),
+            annotation.boxes_xyxy.round().astype(int).tolist(),
+            annotation.keypoints.astype(int).tolist(),
+        )
+    )
+    necks = {
+        figure: joint[:2]
+        for part, figure, _, joints in limbs
+        if schema.parts[part].role == "body"
+        for joint in joints
+        if joint[2]
+    }
+    for part, figure, box, joints in limbs:
+        colour = _COLOURS[part % len(_COLOURS)]
+        cv2.rectangle(canvas, box[:2], box[2:], colour, 1)
+        placed = [joint for joint in joints if joint[2]]
+        if placed and figure in necks:
+            root = placed[-1] if schema.parts[part].role == "face" else placed[0]
+            cv2.line(canvas, necks[figure], root[:2], (255, 255, 255), 1, cv2.LINE_AA)
+        for start, end in schema.parts[part].bones:
+            if joints[start][2] and joints[end][2]:
+                cv2.line(canvas, joints[start][:2], joints[end][:2], _INK, width + 2, cv2.LINE_AA)
+                cv2.line(canvas, joints[start][:2], joints[end][:2], colour, width, cv2.LINE_AA)
+        for x, y, visibility in placed:
+            cv2.circle(canvas, (x, y), width + 2, _INK, -1, cv2.LINE_AA)
+            cv2.circle(canvas, (x, y), width + 1, colour, -1 if visibility == VISIBLE else 1, cv2.LINE_AA)
+    return canvas
+
+
+def contact_sheet(pictures: Sequence[np.ndarray], columns: int, side: int = 480) -> np.ndarray:
+    tiles = [resize(picture, fitted_size(size_of(picture), side)) for picture in pictures]
+    width, height = (max(sides) + _GAP for sides in zip(*map(size_of, tiles)))
+    columns = min(columns, len(tiles))
+    sheet = np.full((-(-len(tiles) // columns) * height, columns * width, 3), 255, np.uint8)
+    for index, tile in enumerate(tiles):
+        top, left = index // columns * height, index % columns * width
+        sheet[top : top + tile.shape[0], left : left + tile.shape[1]] = tile
+    return sheet
+
+
+def save_picture(path: Path, pixels: np.ndarray) -> None:
+    write_atomically(path, encode_image(pixels, path.suffix))
+
+
+def save_curves(path: Path, history: Sequence[Mapping[str, float]], across: str) -> None:
+    """One small plot for each quantity in the rows of `history`, against the quantity `across`."""
+    from matplotlib.figure import Figure
+
+    names = [name for name in dict.fromkeys(name for row in history for name in row) if name != across]
+    rows = -(-len(names) // 4)
+    figure = Figure(figsize=(12, 2.4 * rows))
+    figure.subplots_adjust(0.05, 0.2 / rows, 0.99, 1 - 0.12 / rows, 0.25, 0.5)
+    for index, name in enumerate(names):
+        axes = figure.add_subplot(rows, 4, index + 1, title=name, xlabel=across)
+        axes.plot(*zip(*((row[across], row[name]) for row in history if name in row)), marker=".")
+    save_figure(path, figure)
+
+
+def save_preview(path: Path, pixels: np.ndarray) -> None:
+    """To a name that the user gave. It replaces an earlier preview, and never a painting."""
+    if path.suffix.lower() not in _PREVIEW_FORMATS:
+        raise ThangkaError(f"{path} is no name for a picture; end it in .png or .jpg")
+    if path.exists() and not _is_preview(path):
+        raise ThangkaError(f"{path} exists and is no preview; name a new file to draw into")
+    mark, data = Image.Exif(), io.BytesIO()
+    mark[ExifTags.Base.Software] = _PREVIEW_MARK
+    Image.fromarray(pixels).save(data, _PREVIEW_FORMATS[path.suffix.lower()], exif=mark, quality=JPEG_QUALITY)
+    write_atomically(path, data.getvalue())
+
+
+def _is_preview(path: Path) -> bool:
+    with suppress(OSError), open_regular(path) as file, Image.open(file, formats=("JPEG", "PNG")) as image:
+        return bool(image.getexif().get(ExifTags.Base.Software) == _PREVIEW_MARK)
+    return False
+
+
+def save_figure(path: Path, figure: "Figure") -> None:
+    picture = io.BytesIO()
+    figure.savefig(picture, format="png", dpi=90)
+    write_atomically(path, picture.getvalue())

@@ -1,0 +1,89 @@
+"""Labels as a source gives them: not yet checked against their image, and still knowing which shape they were."""
+
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from thangka_data.core.annotation import Annotation
+from thangka_data.errors import Finding
+from thangka_data.linking.labels import Label
+
+MAX_SHAPES = 20_000
+MAX_COORDINATE = 1e7
+Box = tuple[float, float, float, float]  # x1, y1, x2, y2
+
+
+class Point(NamedTuple):
+    x: float
+    y: float
+    visibility: int
+    label: Label
+    shape: int
+    group: int | None = None
+
+
+@dataclass(slots=True)
+class Region:
+    box: Box
+    label: Label  # once assembled, `label.position` is the part
+    shape: int
+    group: int | None = None
+    figure: int | None = None
+    score: float | None = None
+    joints: dict[int, Point] = field(default_factory=dict)  # by slot
+
+
+@dataclass
+class Draft:
+    image: str = ""  # a path
+    embedded: bytes | None = None
+    declared_wh: tuple[int, int] | None = None
+    frame: Literal["upright", "stored", "unknown"] = "unknown"  # what the writer does with EXIF orientation
+    limbs: list[Region] = field(default_factory=list)
+    ignored: list[Box] = field(default_factory=list)
+    unlabelled_parts: set[int] = field(default_factory=set)
+    unlabelled_joints: set[int] = field(default_factory=set)
+    unreviewed: bool = False
+    split: str | None = None
+    findings: list[Finding] = field(default_factory=list)
+
+    def annotation(self, size_wh: tuple[int, int], slots: int) -> Annotation:
+        keypoints = np.zeros((len(self.limbs), slots, 3))
+        for row, limb in enumerate(self.limbs):
+            for slot, point in limb.joints.items():
+                keypoints[row, slot] = point[:3]
+        scores = [limb.score for limb in self.limbs]
+        return Annotation(
+            size_wh,
+            np.array([limb.box for limb in self.limbs], float).reshape(-1, 4),
+            np.array([limb.label.position for limb in self.limbs], int),
+            keypoints,
+            np.array([limb.figure for limb in self.limbs], int),
+            np.array(self.ignored, float).reshape(-1, 4),
+            None if None in scores else np.array(scores, float),
+            frozenset(self.unlabelled_parts),
+            frozenset(self.unlabelled_joints),
+        )
+
+
+def are_coordinates(values: list[float]) -> bool:
+    try:
+        return sum(map(abs, values)) < MAX_COORDINATE * len(values)
+    except TypeError:
+        return False
+
+
+def declared_size(width: object, height: object) -> tuple[int, int] | None:
+    """Writers that do not know the size leave it out, or put null or -1."""
+    if isinstance(width, int | float) and isinstance(height, int | float) and min(width, height) >= 1:
+        return round(width), round(height)
+    return None
+
+
+def distance_outside(box: Box, x: float, y: float) -> float:
+    return max(box[0] - x, x - box[2], box[1] - y, y - box[3], 0.0)
+
+
+def longer_side(box: Box) -> float:
+    return max(box[2] - box[0], box[3] - box[1])

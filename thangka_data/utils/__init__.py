@@ -1,0 +1,1 @@
+"""Files, worker processes, run folders and stored state."""
