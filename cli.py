@@ -83,12 +83,7 @@ def option_group(*options: Callable[..., Any]) -> Callable[[Callable[..., None]]
 
 generator_option = option("--generator", type=FILE, help="A generator from `gan train`.  [default: the bundled one]")
 encoding_option = option("--encoding", default="utf-8", help="Of the annotation files.")
-source_options = option_group(
-    click.argument("sources", metavar="SOURCE...", nargs=-1, required=True, type=EXISTING),
-    schema_option,
-    encoding_option,
-    flag("--fast", help="Do not decode images: find only byte-identical copies."),
-)
+fast_option = flag("--fast", help="Do not decode images: find only byte-identical copies.")
 effect_options = option_group(
     flag("--robe", help="Lay cloth over the arms and legs of the central figure."),
     flag("--cyclegan", help="Age the colours with the CycleGAN."),
@@ -112,14 +107,21 @@ def main() -> None:
 
 
 @main.command()
-@source_options
+@click.argument("sources", metavar="[SOURCE...]", nargs=-1, type=EXISTING)
 @option("--out", type=NEW_FOLDER, default="dataset", help="The folder to make or bring up to date.")
+@option("--schema", metavar="default|FILE", help="A YAML file of parts and joints.  [default: as last time, else ours]")
+@option("--encoding", help="Of the annotation files.  [default: as last time, else utf-8]")
+@fast_option
 @option("--val", type=float, help="The share for validation.  [default: as last time, else 0.1]")
 @option("--test", type=float, help="The share for testing.  [default: as last time, else 0.1]")
 @option("--seed", type=int, metavar="N", help="Of the split.  [default: as last time, else 0]")
-@option("--max-side", type=int, metavar="N", help="Shrink larger images, and their labels, to this.")
-@flag("--mask-ignored", help="Paint ignore regions grey, for trainers that know none.")
-@flag("--unreviewed", help="Admit predictions that nobody has reviewed, to train only.")
+@option("--max-side", type=int, metavar="N", help="Shrink larger images to this; 0 for none.  [default: as last time]")
+@flag("--mask-ignored/--no-mask-ignored", default=None, help="Paint ignore regions grey.  [default: as last time]")
+@flag(
+    "--unreviewed/--no-unreviewed", default=None, help="Admit unreviewed predictions to train.  [default: as last time]"
+)
+@flag("--replace", help="Drop the earlier sources that are not named again, and their paintings.")
+@flag("--dry-run", help="Show what would change, and write nothing.")
 @option("--to", type=click.Choice(["dataset", "labelme"]), default="dataset", help="YOLO and COCO, or Labelme files.")
 def convert(sources: tuple[str, ...], **options: Any) -> None:
     """Convert Labelme, COCO, YOLO or MPII files into a YOLO and COCO dataset."""
@@ -127,7 +129,10 @@ def convert(sources: tuple[str, ...], **options: Any) -> None:
 
 
 @main.command()
-@source_options
+@click.argument("sources", metavar="SOURCE...", nargs=-1, required=True, type=EXISTING)
+@schema_option
+@encoding_option
+@fast_option
 @json_option
 @flag("--all", "in_full", help="List every finding, not a few of each kind.")
 @option("--weights", metavar="starter|FILE", help="Also rank the files by how much this model disagrees with them.")
@@ -178,6 +183,7 @@ def augment(**options: Any) -> None:
 @option("--minutes", type=float, metavar="N", help="Stop after this long. The schedule is fitted to it.")
 @option("--patience", type=int, metavar="N", help="Stop after this many validations without a better score.")
 @effect_options
+@flag("--include-seen", help="Also validate on paintings that the first weights were trained on.")
 @flag("--resume", help="Continue the run in --out, or the newest, with its settings.")
 @seed_option
 @device_option
@@ -217,11 +223,12 @@ def export(**options: Any) -> None:
 
 
 @main.command("eval")
-@dataset_argument
+@click.argument("dataset", metavar="[DATASET|SOURCE]", type=click.Path(), default="dataset")
 @weights_option
 @refine_option
 @option("--predictions", type=FOLDER, help="Score these Labelme files, in place of a model.")
-@option("--split", type=click.Choice(["train", "val", "test"]), help="[default: val]")
+@option("--split", type=click.Choice(["train", "val", "test"]), help="[default: val of a dataset; all of a source]")
+@flag("--include-seen", help="Also score the paintings that the model was trained on.")
 @conf_option
 @imgsz_option
 @option("--out", type=NEW_FOLDER, help="Write plots and a sheet of the worst images here.")

@@ -22,26 +22,30 @@ def convert(
     *sources: StrPath,
     out: StrPath = "dataset",
     schema: StrPath | None = None,
-    encoding: str = "utf-8",
+    encoding: str | None = None,
     fast: bool = False,
     val: Share | None = None,
     test: Share | None = None,
     seed: Seed | None = None,
     max_side: Annotated[int, Meta(ge=32)] | None = None,
-    mask_ignored: bool = False,
-    unreviewed: bool = False,
+    mask_ignored: bool | None = None,
+    unreviewed: bool | None = None,
+    replace: bool = False,
+    dry_run: bool = False,
     to: Literal["dataset", "labelme"] = "dataset",
 ) -> Report:
     """Convert Labelme, COCO, YOLO or MPII files into a YOLO and COCO dataset."""
     paths = list(map(existing, sources))
-    settings = ReadSettings(load_schema(optional_path(schema)), text_encoding(encoding), max_side)
+    settings = ReadSettings(load_schema(optional_path(schema)), text_encoding(encoding or "utf-8"), max_side)
     if (val or 0) + (test or 0) >= 1:
         raise UsageError("--val and --test must leave a share for training")
     if to == "labelme":
         if Path(out) == Path("dataset"):
             raise UsageError("--to labelme needs an --out folder")
         return write_labelme(paths, Path(out), settings)
-    return build_dataset(paths, Path(out), settings, BuildOptions(val, test, seed, fast, mask_ignored, unreviewed))
+    return build_dataset(
+        paths, Path(out), settings, BuildOptions(val, test, seed, fast, bool(mask_ignored), bool(unreviewed))
+    )
 
 
 @dataclass(frozen=True)

@@ -33,6 +33,7 @@ def evaluate(
     refine: StrPath | None = None,
     predictions: StrPath | None = None,
     split: Literal["train", "val", "test"] | None = None,
+    include_seen: bool = False,
     conf: Confidence = DEFAULT_CONF,
     imgsz: ImageSize | None = None,
     out: StrPath | None = None,

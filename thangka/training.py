@@ -43,6 +43,7 @@ def train(
     generator: StrPath | None = None,
     wear: bool = False,
     transforms: StrPath | None = None,
+    include_seen: bool = False,
     resume: bool = False,
     seed: Seed = 0,
     device: str | None = None,
