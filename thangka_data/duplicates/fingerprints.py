@@ -8,6 +8,7 @@ from itertools import product
 import cv2
 import numpy as np
 
+FINGERPRINT_VERSION = 0  # those of different versions cannot be compared
 LEAST_SIDE = 128  # decode at least this large
 SIDE = 64
 _FREQUENCIES = 8
@@ -45,6 +46,9 @@ def thumbnail(pixels: np.ndarray) -> bytes:
     # The strongest channel survives a change of hue, and brightness survives the loss of colour.
     edges = cv2.resize(cv2.addWeighted(cv2.max(cv2.max(red, green), blue), 0.3, grey, 0.7, 0), (SIDE, SIDE))
     return bytes(cv2.convertScaleAbs(cv2.sqrt(edges.astype(np.float32)), alpha=16).tobytes())
+
+
+fingerprint = thumbnail
 
 
 def _as_image(thumb: bytes) -> np.ndarray:

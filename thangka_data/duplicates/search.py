@@ -91,3 +91,6 @@ def find_copies(thumbnail_of: Callable[[int], bytes], groups: Groups) -> None:
                 groups.join(image, other)
             else:
                 failures[image] += 1
+
+
+find_duplicates = find_copies

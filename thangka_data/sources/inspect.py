@@ -5,7 +5,8 @@ import os
 from hashlib import blake2b
 from typing import NamedTuple
 
-from thangka_data.duplicates.fingerprints import LEAST_SIDE, thumbnail
+from thangka_data.duplicates.fingerprints import LEAST_SIDE, fingerprint
+from thangka_data.duplicates.signatures import signature
 from thangka_data.errors import Finding, ThangkaError, refusal
 from thangka_data.imaging.images import read_reduced
 from thangka_data.sources.painting import Painting
@@ -16,7 +17,12 @@ _ENDINGS = (b"\xff\xd9", b"IEND\xaeB`\x82")
 
 class Inspection(NamedTuple):
     digest: str  # of the size and three samples: equal files share it, and others almost never do
-    thumbnail: bytes | None
+    fingerprint: bytes | None = None  # for the search for duplicates; None if the image was not decoded
+    signature: str = ""  # for knowing the picture again; empty if it was not decoded, or is blank
+
+    @property
+    def thumbnail(self) -> bytes | None:
+        return self.fingerprint
 
 
 def inspect(encoding: str, fast: bool, painting: Painting) -> Inspection | Finding:
@@ -29,8 +35,9 @@ def inspect(encoding: str, fast: bool, painting: Painting) -> Inspection | Findi
                 digest.update(sample := file.read(_SAMPLE))
         digest.update(str(size).encode())
         if fast and painting.copyable and sample.endswith(_ENDINGS):
-            return Inspection(digest.hexdigest(), None)
+            return Inspection(digest.hexdigest())
         # Also under --fast: a file that ends oddly is truncated or has a trailer, and only decoding tells which.
-        return Inspection(digest.hexdigest(), thumbnail(read_reduced(source, LEAST_SIDE).pixels))
+        pixels = read_reduced(source, LEAST_SIDE).pixels
+        return Inspection(digest.hexdigest(), fingerprint(pixels), signature(pixels))
     except (ThangkaError, OSError) as cause:
         return refusal(cause)
