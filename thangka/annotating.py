@@ -54,7 +54,7 @@ def _arguments(folder: Path) -> list[str]:
 def start_labelme(folder: Path, schema: Schema) -> int:
     program = shutil.which("labelme", path=sysconfig.get_path("scripts")) or shutil.which("labelme")
     if program is None:
-        raise ThangkaError("Labelme is not installed; run `pip install labelme`, or `pipx install labelme`")
+        raise ThangkaError("Labelme is not installed; install the `annotate` extra, or run `pip install labelme`")
     arguments = _arguments(folder.resolve())
     with tempfile.TemporaryDirectory() as scratch:
         settings = Path(scratch, "labelme.yaml")

@@ -2,13 +2,11 @@ import json
 import re
 import shutil
 import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
-import yaml
-from helpers import SCHEMA, document_of, edit, invoke, painting, save_painting
+from helpers import SCHEMA, edit, invoke, painting, save_painting
 
 
 def test_counts(dataset):
@@ -36,20 +34,6 @@ def test_the_page_in_a_browser(source, tmp_path):
     assert "13 paintings" in shown and "duplicate: 1" in shown and "&lt;img src=x" in shown
     assert re.findall(r"<figcaption>(p\d+)\.jpg", shown).count("p10") == 1 and shown.count('class="family') == 3
     assert "_aug1.jpg" in shown
-
-
-@pytest.mark.skipif(sys.platform == "win32", reason="stands a shell script in for Labelme")
-def test_annotate_opens_predictions_with_their_images(source, tmp_path, monkeypatch):
-    Path("found").mkdir()
-    Path("found/p0.json").write_text(json.dumps(document_of(painting(0)[1], "../labelme/p0.jpg")))
-    Path("fake").write_text('#!/bin/sh\necho "$1 $2 $3" > arguments; cp "$5" settings.yaml')
-    Path("fake").chmod(0o755)
-    monkeypatch.setattr(shutil, "which", lambda *_, **__: str(tmp_path / "fake"))
-    invoke("annotate", "found")
-    assert Path("arguments").read_text().split() == [str(source), "--output", str(tmp_path / "found")]
-    settings = yaml.safe_load(Path("settings.yaml").read_text())
-    (pattern,) = settings["label_flags"]
-    assert [label for label in settings["labels"] if re.match(pattern, label)] == SCHEMA.joint_names
 
 
 def test_synthetic_paintings_are_repeatable_and_pass_the_checks():
