@@ -6,9 +6,10 @@ import shutil
 from pathlib import Path
 
 import pytest
-from helpers import contents, edit, invoke, save_painting
+from helpers import contents, edit, invoke, samples_of, save_painting
 
 from mythpose.inference.engines import STARTER
+from thangka_data.core.packing import pack
 from thangka_data.utils.runs import run_folder
 
 QUICK = ("--init", "none", "--imgsz", 64, "--epochs", 1)
@@ -96,7 +97,8 @@ def test_a_wrongly_edited_dataset_is_refused(dataset, change):
 
 def test_a_changed_digit_in_the_cache_is_no_label(source, dataset):
     cache, before = dataset / ".thangka/cache.sqlite", contents(dataset)
-    cache.write_bytes(cache.read_bytes().replace(b'\\"bbox\\":[1', b'\\"bbox\\":[2'))
+    limbs = pack(samples_of()["p0"].annotation).limbs
+    cache.write_bytes(cache.read_bytes().replace(limbs, bytes([limbs[0] + 1]) + limbs[1:]))
     assert "was cleared" in invoke("convert", source, status=1).output
     invoke("convert", source)
     assert contents(dataset) == before

@@ -1,8 +1,7 @@
 """`convert` and `check`."""
 
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from msgspec import Meta
 
@@ -10,11 +9,13 @@ from thangka.arguments import Seed, Share, command, existing, optional_path, tex
 from thangka_data.core.schema import load_schema
 from thangka_data.dataset.build import BuildOptions, build_dataset
 from thangka_data.dataset.labelme_export import write_labelme
-from thangka_data.errors import Finding, UsageError
+from thangka_data.dataset.source_samples import SourceSamples, read_sources
+from thangka_data.errors import UsageError
 from thangka_data.sources.painting import ReadSettings
+from thangka_data.sources.results import Check
 from thangka_data.sources.survey import survey_once
 from thangka_data.utils.files import StrPath
-from thangka_data.utils.report import Report, check_report
+from thangka_data.utils.report import Report
 
 
 @command
@@ -48,19 +49,6 @@ def convert(
     )
 
 
-@dataclass(frozen=True)
-class CheckResult:
-    findings: list[Finding]
-    document: dict[str, Any]
-    lines: list[str]
-
-    def as_dict(self) -> dict[str, Any]:
-        return self.document
-
-    def __str__(self) -> str:
-        return "\n".join(self.lines)
-
-
 @command
 def check(
     *sources: StrPath,
@@ -69,7 +57,7 @@ def check(
     fast: bool = False,
     in_full: bool = False,
     weights: StrPath | None = None,
-) -> CheckResult:
+) -> Check:
     """Report wrong and unusual labels, by file and shape. Writes nothing."""
     settings = ReadSettings(load_schema(optional_path(schema)), text_encoding(encoding))
     found = survey_once(list(map(existing, sources)), settings, fast)
@@ -79,4 +67,16 @@ def check(
         from mythpose.predictor import Predictor
 
         ranking = rank_labels(found.paintings, settings, Predictor.load(weights))
-    return CheckResult(found.findings, *check_report(found, ranking, in_full))
+    return Check.of(found, ranking, fast, in_full)
+
+
+@command
+def read(
+    *sources: StrPath, schema: StrPath | None = None, encoding: str = "utf-8", unreviewed: bool = False
+) -> SourceSamples:
+    """The paintings of any source, without making a dataset. Each has `image`, `annotation`, `path` and `split`.
+
+    Files with errors are left out, and named in the result's `findings`. `unreviewed` admits predictions.
+    """
+    paths = list(map(existing, sources))
+    return read_sources(paths, load_schema(optional_path(schema)), text_encoding(encoding), unreviewed)

@@ -27,12 +27,7 @@ PERSON = {"nose": (100, 30), "left_eye": (105, 25), "right_eye": (95, 25)} | {
 def test_round_trips(number, size):
     truth = painting(number)[1].resized(size)
     layout = yolo.parse_settings(yaml.safe_load(yolo.dump_settings(SCHEMA, False)), SCHEMA)
-    (from_coco,) = coco.parse(
-        json.loads(
-            b"".join(coco.dump([(e | {"file_name": "a"}, rows) for e, rows in [coco.encode(truth, SCHEMA)]], SCHEMA))
-        ),
-        SCHEMA,
-    )
+    (from_coco,) = coco.parse(json.loads(b"".join(coco.dump([({"file_name": "a"}, truth)], SCHEMA))), SCHEMA)
     from_labelme = labelme.parse(document_of(truth), SCHEMA)
     for draft in (from_coco, from_labelme, yolo.parse(yolo.dump(truth).decode(), size, layout, SCHEMA)):
         assert_same_limbs(draft.annotation(size, 10), truth)

@@ -8,6 +8,7 @@ from helpers import contents, edit, invoke, samples_of, save_painting, splits_of
 
 from thangka_data.dataset import change
 from thangka_data.dataset.folder import load_split
+from thangka_data.dataset.lock import changing
 
 
 def drop_last_shape(document):
@@ -111,7 +112,7 @@ def test_a_full_disk_leaves_the_dataset_as_it_was(source, dataset, monkeypatch):
 
 
 def test_one_writer_at_a_time(source, dataset):
-    with change.locked(dataset):
+    with changing(dataset):
         assert "another thangka command" in invoke("convert", source, status=1).output
 
 

@@ -1,5 +1,6 @@
 """Making one augmented copy. It depends only on the seed, the image's name and the copy's number."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
@@ -16,7 +17,7 @@ from thangka_data.utils.files import short_hash
 
 @dataclass(frozen=True)
 class CopyMaker:
-    samples: list[Sample]
+    samples: Sequence[Sample]
     schema: Schema
     recipe: Recipe
     seed: int

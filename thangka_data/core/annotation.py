@@ -138,6 +138,17 @@ def intersections(first_xyxy: np.ndarray, second_xyxy: np.ndarray) -> np.ndarray
     return np.maximum(high - low, 0).prod(-1)
 
 
+def covered_shares(boxes_xyxy: np.ndarray, regions_xyxy: np.ndarray) -> np.ndarray:
+    """(N,) how much of each box lies in the union of the regions, from 0 to 1."""
+    xs, ys = np.unique(regions_xyxy[:, ::2]), np.unique(regions_xyxy[:, 1::2])  # their edges make a grid
+    columns = (regions_xyxy[:, :1] <= xs[:-1]) & (xs[1:] <= regions_xyxy[:, 2:3])
+    rows = (regions_xyxy[:, 1:2] <= ys[:-1]) & (ys[1:] <= regions_xyxy[:, 3:])
+    covered = rows.T @ columns
+    widths = np.diff(xs.clip(boxes_xyxy[:, :1], boxes_xyxy[:, 2:3]))
+    heights = np.diff(ys.clip(boxes_xyxy[:, 1:2], boxes_xyxy[:, 3:]))
+    return ((heights @ covered) * widths).sum(1) / np.maximum(box_areas(boxes_xyxy), 1e-12)
+
+
 def box_ious(first_xyxy: np.ndarray, second_xyxy: np.ndarray) -> np.ndarray:
     shared = intersections(first_xyxy, second_xyxy)
     return shared / np.maximum(box_areas(first_xyxy)[:, None] + box_areas(second_xyxy) - shared, 1e-12)

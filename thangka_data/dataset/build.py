@@ -8,8 +8,9 @@ from functools import partial
 from pathlib import Path
 
 from thangka_data.dataset import augmented
-from thangka_data.dataset.change import Change, locked
+from thangka_data.dataset.change import Change
 from thangka_data.dataset.identity import recognise
+from thangka_data.dataset.lock import changing
 from thangka_data.dataset.manifest import Manifest, Record, load_manifest
 from thangka_data.dataset.painting_files import Job, size_and_date, stage
 from thangka_data.dataset.split import assign_splits
@@ -29,6 +30,7 @@ from thangka_data.formats.dataset_layout import (
 from thangka_data.sources.cache import open_cache
 from thangka_data.sources.discover import discover
 from thangka_data.sources.painting import Painting, ReadSettings
+from thangka_data.sources.results import FAST_NOTE
 from thangka_data.sources.survey import Survey, survey
 from thangka_data.utils.files import short_hash
 from thangka_data.utils.parallel import parallel_map
@@ -48,10 +50,10 @@ class BuildOptions:
 
 
 def build_dataset(sources: Sequence[Path], out: Path, settings: ReadSettings, options: BuildOptions) -> Report:
-    with locked(out):
+    with changing(out):
         manifest = load_manifest(out)
         found = _survey(sources, out, manifest, settings, options)
-        report = Report(found.findings, left_out_lines(found))
+        report = Report(found.findings, left_out_lines(found.left_out) + ([FAST_NOTE] if options.fast else []))
         if not found.paintings:
             report.lines.append("Nothing was written.")
             if not has_error(report.findings):
@@ -99,7 +101,7 @@ def _place(found: Survey, out: Path, manifest: Manifest, options: BuildOptions, 
             record.split = record.split if record.pinned else ""
         absent = [record for record in absent if record.pinned]
     manifest.shares, manifest.seed, manifest.records = shares, seed, records + absent
-    report.findings += assign_splits(found.paintings, records, found.copies, manifest)
+    report.findings += assign_splits(found.paintings, records, found.duplicates, manifest)
     return records
 
 
@@ -119,7 +121,7 @@ def _write(
         return None if files[path] == before.get(path) else path
 
     for painting, record in zip(paintings, records):
-        labels, masked = short_hash(f"{painting.entry} {painting.limbs}"), mask_ignored and painting.has_ignored
+        labels, masked = short_hash(repr(painting.labels)), mask_ignored and bool(painting.labels.ignored)
         pixels = short_hash(f"{painting.path} {painting.stamp} {painting.size_wh} {masked and labels}")
         image = outdated(image_file(record.split, record.name), pixels)
         label = outdated(label_file(record.split, record.name), labels)
@@ -139,10 +141,19 @@ def _write(
     trained = [record.name for record in records if record.split == "train"]
     unchanged = {name for name in trained if altered.isdisjoint([image_file("train", name), label_file("train", name)])}
     copies, dropped = augmented.surviving(change, unchanged, settings.schema)
-    files |= {path: [] for path in [*_LISTS, *augmented.stage_lists(change, copies, settings.schema)]}
+    files |= {
+        path: []
+        for path in [*_LISTS, *augmented.stage_lists(change, [c.name for c in copies], copies, settings.schema)]
+    }
     for split in SPLITS:
         members = sorted((r.name, index) for index, r in enumerate(records) if r.split == split)
-        entries = (({"file_name": name} | paintings[index].entry, paintings[index].limbs) for name, index in members)
+        entries = (
+            (
+                {"file_name": name} | ({"unreviewed": True} if paintings[index].unreviewed else {}),
+                paintings[index].annotation(settings.schema),
+            )
+            for name, index in members
+        )
         change.write(coco_file(split), coco.dump(entries, settings.schema))
     manifest.files = files
     change.write(SPLITS_FILE, [dump_splits(records)])
@@ -158,8 +169,8 @@ def _write(
 
 
 def _remarks(paintings: list[Painting], dropped: int, mask_ignored: bool) -> list[str]:
-    ignoring = 0 if mask_ignored else sum(painting.has_ignored for painting in paintings)
-    partial_labels = sum("unlabelled_parts" in p.entry or "unlabelled_joints" in p.entry for p in paintings)
+    ignoring = 0 if mask_ignored else sum(bool(painting.labels.ignored) for painting in paintings)
+    partial_labels = sum(bool(p.labels.unlabelled_parts or p.labels.unlabelled_joints) for p in paintings)
     remarks = {
         "Augmented copies removed because their paintings changed or left train: {:,}.": dropped,
         "YOLO has no ignore regions, so other trainers take them for background in {:,} of the images; "

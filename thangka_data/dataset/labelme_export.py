@@ -19,7 +19,6 @@ from thangka_data.utils.report import Report, counted, left_out_lines
 def write_labelme(sources: Sequence[Path], out: Path, settings: ReadSettings) -> Report:
     """Nothing is overwritten, since people edit these files."""
     found = survey_once(sources, settings, fast=True)
-    found.notes.clear()
     targets = [out / record.name for record in recognise(found.paintings, [])[0]]
     for path in (path for image in targets for path in (image, image.with_suffix(".json"))):
         if os.path.lexists(path):
@@ -27,7 +26,7 @@ def write_labelme(sources: Sequence[Path], out: Path, settings: ReadSettings) ->
     jobs, sizes = list(zip(found.paintings, targets)), (painting.size_wh for painting in found.paintings)
     written = len(list(parallel_map(partial(_write, settings), jobs, "Writing", chunk=16, sizes_wh=sizes)))
     findings = [finding for finding in found.findings if finding.kind != "duplicate"]
-    return Report(findings, [f"{out}: wrote {counted(written, 'Labelme file')}.", *left_out_lines(found)])
+    return Report(findings, [f"{out}: wrote {counted(written, 'Labelme file')}.", *left_out_lines(found.left_out)])
 
 
 def _write(settings: ReadSettings, job: tuple[Painting, Path]) -> None:

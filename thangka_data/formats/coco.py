@@ -3,13 +3,16 @@
 import json
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
+from functools import partial
+from itertools import count
+from tempfile import SpooledTemporaryFile
 from typing import Any
 
+import msgspec
 import numpy as np
-import orjson
 
-from thangka_data.core.annotation import Annotation
+from thangka_data.core.annotation import ABSENT, Annotation
 from thangka_data.core.schema import Schema
 from thangka_data.errors import ThangkaError
 from thangka_data.linking.draft import Draft, declared_size
@@ -17,6 +20,9 @@ from thangka_data.linking.instances import Instance, add_instances
 
 VERSION = 1
 Entry = dict[str, Any]
+BEFORE_ANNOTATIONS, BEFORE_IMAGES = b'"annotations": [', b'],\n"images": ['
+_BLOCK_BYTES = 4 * 2**20
+_NONE = frozenset[int]()  # shared, since even an empty one takes 216 bytes
 
 
 def is_coco(document: Any) -> bool:
@@ -43,6 +49,8 @@ def parse(document: Entry, schema: Schema) -> Iterator[Draft]:
         figure = entry.get("figure_id")
         box = x, y, x + width, y + height
         figure = None if figure is None else int(figure)
+        if figure is not None and not -1 <= figure < 2**31:
+            raise ValueError(f"figure_id {figure}")
         return Instance(
             str(category["name"]), box, names, points, bool(entry.get("iscrowd")), figure, entry.get("score")
         )
@@ -52,59 +60,40 @@ def parse(document: Entry, schema: Schema) -> Iterator[Draft]:
             draft = Draft(
                 image["file_name"].replace("\\", os.sep), None, declared_size(image.get("width"), image.get("height"))
             )
-            draft.unlabelled_parts, draft.unlabelled_joints = map(set, unlabelled_in(image, schema))
+            draft.unlabelled_parts |= positions_of(image.get("unlabelled_parts", ()), schema.part_names)
+            draft.unlabelled_joints |= positions_of(image.get("unlabelled_joints", ()), schema.joint_names)
             draft.unreviewed = bool(image.get("unreviewed"))
             yield add_instances(draft, map(instance, entries), schema)
 
 
-def unlabelled_in(image: Entry, schema: Schema) -> tuple[frozenset[int], frozenset[int]]:
-    parts, joints = image.get("unlabelled_parts", ()), image.get("unlabelled_joints", ())
-    return (
-        frozenset(index for index, name in enumerate(schema.part_names) if name in parts),
-        frozenset(slot for slot, name in enumerate(schema.joint_names) if name in joints),
-    )
+def positions_of(wanted: Collection[str], names: list[str]) -> frozenset[int]:
+    return frozenset(position for position, name in enumerate(names) if name in wanted) if wanted else _NONE
 
 
-def encode(annotation: Annotation, schema: Schema) -> tuple[Entry, str]:
-    """An image's entry, and its annotations as JSON lines. Both lack ids, so they can be kept and joined later."""
-    image: Entry = {"width": annotation.size_wh[0], "height": annotation.size_wh[1]}
-    if annotation.unlabelled_parts:
-        image["unlabelled_parts"] = [schema.part_names[index] for index in sorted(annotation.unlabelled_parts)]
-    if annotation.unlabelled_joints:
-        image["unlabelled_joints"] = [schema.joint_names[slot] for slot in sorted(annotation.unlabelled_joints)]
-    blank: list[float] = [0] * (3 * len(schema.joints))
+class _Row(msgspec.Struct, gc=False):
+    """One of the file's annotations: a limb, or an ignore region for one category."""
 
-    def line(part: int, box: list[float], points: list[float], figure: int | None) -> bytes:
-        width, height = round(box[2] - box[0], 2), round(box[3] - box[1], 2)
-        entry = {
-            "category_id": part + 1,
-            "bbox": [box[0], box[1], width, height],
-            "area": round(width * height, 2),
-            "iscrowd": int(figure is None),
-            "keypoints": points,
-            "num_keypoints": len(points) // 3 - points[2::3].count(0),
-            "segmentation": [],
-            "figure_id": -1 if figure is None else figure,
-        }
-        return orjson.dumps(entry)
-
-    lines = []
-    for part, box, points, figure in zip(
-        annotation.classes.tolist(),
-        annotation.boxes_xyxy.round(2).tolist(),
-        annotation.keypoints.round(2).reshape(-1, len(blank)).tolist(),
-        annotation.figures.tolist(),
-    ):
-        points[2::3] = map(int, points[2::3])
-        lines.append(line(part, box, points, figure))
-    for box in annotation.ignore_xyxy.round(2).tolist():
-        rest = line(0, box, blank, None).partition(b",")[2]
-        lines += [b'{"category_id":%d,%s' % (part + 1, rest) for part in range(len(schema.parts))]
-    return image, b"\n".join(lines).decode()
+    id: int
+    image_id: int
+    category_id: int
+    bbox: tuple[float, float, float, float]
+    area: float
+    iscrowd: int
+    keypoints: list[float]
+    num_keypoints: int
+    segmentation: tuple[()]
+    figure_id: int
 
 
-def dump(images: Iterable[tuple[Entry, str]], schema: Schema) -> Iterator[bytes]:
-    """A whole file, in pieces, from what `encode` returned. It is ASCII: pycocotools reads in the locale's encoding."""
+def encode(annotation: Annotation, schema: Schema) -> tuple[Entry, Annotation]:
+    return {}, annotation
+
+
+def dump(images: Iterable[tuple[Entry, Annotation]], schema: Schema) -> Iterator[bytes]:
+    """A whole file in pieces, an annotation to a line. Each entry has `file_name`, and any keys of our own.
+
+    It is ASCII, since pycocotools reads in the locale's encoding, and ids start at 1, since it takes 0 for "unmatched".
+    """
     categories = [
         {
             "id": index + 1,
@@ -116,15 +105,60 @@ def dump(images: Iterable[tuple[Entry, str]], schema: Schema) -> Iterator[bytes]
         for index, part in enumerate(schema.parts)
     ]
     info = {"description": "Limbs and joints", "thangka_format": VERSION, "schema": schema.document}
-    yield json.dumps({"info": info, "licenses": [], "categories": categories})[:-1].encode() + b', "annotations": ['
-    entries, written = [], 0
-    for image_id, (image, lines) in enumerate(images, 1):  # pycocotools takes id 0 for "unmatched"
-        entries.append({"id": image_id, **image})
-        rows = [f'{{"id":{written + n},"image_id":{image_id},{row[1:]}' for n, row in enumerate(lines.splitlines(), 1)]
-        if rows:
-            yield ((",\n" if written else "\n") + ",\n".join(rows)).encode()
-            written += len(rows)
-    yield b'],\n"images": ' + json.dumps(entries).encode() + b"}\n"
+    yield f'{{"info": {json.dumps(info)}, "licenses": [], "categories": {json.dumps(categories)}, '.encode()
+    yield BEFORE_ANNOTATIONS
+    row_ids, encoder, separator = count(1), msgspec.json.Encoder(), b"\n"
+    with SpooledTemporaryFile(_BLOCK_BYTES) as entries:  # they come last, and the provenance of copies is bulky
+        for image_id, (entry, annotation) in enumerate(images, 1):
+            if image_id > 1:
+                entries.write(b", ")
+            entries.write(json.dumps(_image_entry(image_id, entry, annotation, schema)).encode())
+            if rows := _rows(annotation, image_id, row_ids, schema):
+                yield separator + b",\n".join(map(encoder.encode, rows))
+                separator = b",\n"
+        yield BEFORE_IMAGES
+        entries.seek(0)
+        yield from iter(partial(entries.read, _BLOCK_BYTES), b"")
+    yield b"]}\n"
+
+
+def _image_entry(image_id: int, entry: Entry, annotation: Annotation, schema: Schema) -> Entry:
+    width, height = annotation.size_wh
+    image = {"id": image_id, "file_name": entry.get("file_name"), "width": width, "height": height}
+    if annotation.unlabelled_parts:
+        image["unlabelled_parts"] = [schema.part_names[index] for index in sorted(annotation.unlabelled_parts)]
+    if annotation.unlabelled_joints:
+        image["unlabelled_joints"] = [schema.joint_names[slot] for slot in sorted(annotation.unlabelled_joints)]
+    return image | entry
+
+
+def _rows(annotation: Annotation, image_id: int, ids: Iterator[int], schema: Schema) -> list[_Row]:
+    keypoints = annotation.keypoints.round(2).reshape(len(annotation), 3 * len(schema.joints))
+    rows = []
+    for part, (box, area), points, visibilities, figure in zip(
+        annotation.classes.tolist(),
+        _boxes_and_areas(annotation.boxes_xyxy),
+        keypoints.tolist(),
+        keypoints[:, 2::3].astype(int).tolist(),
+        annotation.figures.tolist(),
+    ):
+        points[2::3] = visibilities
+        placed = len(visibilities) - visibilities.count(ABSENT)
+        rows.append(_Row(next(ids), image_id, part + 1, box, area, 0, points, placed, (), figure))
+    blank: list[float] = [0] * keypoints.shape[1]
+    for box, area in _boxes_and_areas(annotation.ignore_xyxy):
+        rows += [
+            _Row(next(ids), image_id, part + 1, box, area, 1, blank, 0, (), -1) for part in range(len(schema.parts))
+        ]
+    return rows
+
+
+def _boxes_and_areas(boxes_xyxy: np.ndarray) -> list[tuple[tuple[float, float, float, float], float]]:
+    if not len(boxes_xyxy):
+        return []
+    boxes = boxes_xyxy.round(2)
+    boxes[:, 2:] -= boxes[:, :2]
+    return [((x, y, width, height), round(width * height, 2)) for x, y, width, height in boxes.round(2).tolist()]
 
 
 def results(annotation: Annotation, image_id: int) -> list[Entry]:

@@ -11,34 +11,34 @@ from thangka_data.errors import ThangkaError
 _LAYOUT = """
     PRAGMA synchronous = OFF;
     PRAGMA page_size = 16384;
-    CREATE TABLE IF NOT EXISTS shelves (shelf TEXT, key TEXT, value BLOB, crc INTEGER, PRIMARY KEY (shelf, key));
+    CREATE TABLE IF NOT EXISTS entries (topic TEXT, key TEXT, value BLOB, crc INTEGER, PRIMARY KEY (topic, key));
 """
 
 
 class Cache:
-    """Tables of bytes by key."""
+    """Bytes by topic and key."""
 
     def __init__(self, database: sqlite3.Connection) -> None:
         self._database = database
 
-    def keys(self, shelf: str) -> set[str]:
-        return {key for (key,) in self._database.execute("SELECT key FROM shelves WHERE shelf = ?", (shelf,))}
+    def keys(self, topic: str) -> set[str]:
+        return {key for (key,) in self._database.execute("SELECT key FROM entries WHERE topic = ?", (topic,))}
 
-    def get(self, shelf: str, key: str) -> bytes:
+    def get(self, topic: str, key: str) -> bytes:
         """`key` is one of `keys`."""
-        row = self._database.execute("SELECT value, crc FROM shelves WHERE shelf = ? AND key = ?", (shelf, key))
+        row = self._database.execute("SELECT value, crc FROM entries WHERE topic = ? AND key = ?", (topic, key))
         value, crc = row.fetchone() or (None, None)
         if not isinstance(value, bytes) or zlib.crc32(value) != crc:  # one changed digit would be a wrong label
             raise sqlite3.DatabaseError("an entry is damaged")
         return value
 
-    def put(self, shelf: str, key: str, value: bytes) -> None:
-        row = shelf, key, value, zlib.crc32(value)
-        self._database.execute("INSERT OR REPLACE INTO shelves VALUES (?, ?, ?, ?)", row)
+    def put(self, topic: str, key: str, value: bytes) -> None:
+        row = topic, key, value, zlib.crc32(value)
+        self._database.execute("INSERT OR REPLACE INTO entries VALUES (?, ?, ?, ?)", row)
 
-    def keep_only(self, shelf: str, keys: Iterable[str]) -> None:
-        stale = [(shelf, key) for key in self.keys(shelf).difference(keys)]
-        self._database.executemany("DELETE FROM shelves WHERE shelf = ? AND key = ?", stale)
+    def keep_only(self, topic: str, keys: Iterable[str]) -> None:
+        stale = [(topic, key) for key in self.keys(topic).difference(keys)]
+        self._database.executemany("DELETE FROM entries WHERE topic = ? AND key = ?", stale)
 
 
 @contextmanager

@@ -12,7 +12,7 @@ from thangka_data.utils.files import walk
 
 
 @dataclass
-class Found:
+class SourceFiles:
     """All paths are absolute."""
 
     label_files: dict[str, str] = field(default_factory=dict)  # to the path as the user would write it
@@ -20,9 +20,9 @@ class Found:
     findings: list[Finding] = field(default_factory=list)
 
 
-def discover(sources: Sequence[Path], out: Path | None = None, owned: Collection[str] = ()) -> Found:
+def discover(sources: Sequence[Path], out: Path | None = None, owned: Collection[str] = ()) -> SourceFiles:
     """`owned` are the files that we wrote into `out`: where it lies among the sources, they are no input."""
-    found = Found()
+    found = SourceFiles()
     real_out = os.path.realpath(out) if out else None
     for source in sources:
         if source.is_file():

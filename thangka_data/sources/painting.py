@@ -4,18 +4,20 @@ import math
 import os
 import zlib
 from dataclasses import dataclass
-from typing import Any
+
+import msgspec
 
 from thangka_data.core.annotation import Annotation
+from thangka_data.core.packing import PackedAnnotation, pack
 from thangka_data.core.schema import Schema
 from thangka_data.errors import ThangkaError, has_error
-from thangka_data.formats import coco, labelme, own_coco
+from thangka_data.formats import labelme
 from thangka_data.imaging.images import ImageSource, fitted_size, probe
 from thangka_data.linking.draft import Draft
 from thangka_data.sources.checks import check
 from thangka_data.sources.frames import labelled_frame, upright
 from thangka_data.sources.locate import stem_of
-from thangka_data.utils.files import read_json, stamp_of
+from thangka_data.utils.files import StrPath, read_json, short_hash, stamp_of
 
 
 @dataclass(frozen=True)
@@ -25,8 +27,7 @@ class ReadSettings:
     max_side: int | None = None
 
 
-@dataclass(slots=True)
-class Painting:
+class Painting(msgspec.Struct, array_like=True, gc=False):
     key: str  # where its labels come from
     stem: str
     path: str  # of the image, or of the Labelme file that embeds it
@@ -35,20 +36,21 @@ class Painting:
     suffix: str  # of its file in a dataset
     copyable: bool  # its bytes can be used as they are
     kind: str
-    has_ignored: bool
-    entry: dict[str, Any]  # with `limbs`, the annotation as `coco.encode` packs it
-    limbs: str
+    labels: PackedAnnotation
+    unreviewed: bool
     split: str | None = None  # where its source puts it
     shown: str = ""  # how reports name it
     digest: str = ""  # of the image's bytes
-
-    @property
-    def unreviewed(self) -> bool:
-        return "unreviewed" in self.entry
+    signature: str = ""  # of its pixels, if they were decoded
 
     @property
     def size_wh(self) -> tuple[int, int]:
-        return self.entry["width"], self.entry["height"]
+        return self.labels.size_wh
+
+    @property
+    def image_key(self) -> str:
+        """Under this, the cache holds what is known of the image."""
+        return short_hash(f"{self.path} {self.stamp}")
 
     def bytes_needed(self) -> int:
         """For its image in a dataset; a generous guess where that is encoded anew."""
@@ -57,13 +59,17 @@ class Painting:
         return math.prod(self.size_wh) * (3 if self.suffix == ".png" else 1)
 
     def annotation(self, schema: Schema) -> Annotation:
-        return own_coco.decode(self.entry, self.limbs, schema)
+        return self.labels.unpack(schema)
 
     def image(self, encoding: str) -> ImageSource:
-        return (labelme.embedded_image(read_json(self.path, encoding)) or b"") if self.embedded else self.path
+        return embedded_image(self.path, encoding) if self.embedded else self.path
 
 
-def settle(draft: Draft, key: str, settings: ReadSettings) -> Painting | None:
+def embedded_image(label_file: StrPath, encoding: str) -> bytes:
+    return labelme.embedded_image(read_json(label_file, encoding)) or b""
+
+
+def checked_painting(draft: Draft, key: str, settings: ReadSettings) -> Painting | None:
     """Check a draft against its image's header. Findings go to the draft; after an error there is no painting."""
     schema = settings.schema
     stamp = f"{len(draft.embedded)} {zlib.crc32(draft.embedded)}" if draft.embedded else stamp_of(draft.image)
@@ -76,9 +82,6 @@ def settle(draft: Draft, key: str, settings: ReadSettings) -> Painting | None:
     annotation = upright(draft.annotation(size_wh, len(schema.joints)), info, stored, schema).clipped()
     if settings.max_side and max(info.size_wh) > settings.max_side:
         annotation = annotation.resized(fitted_size(info.size_wh, settings.max_side))
-    entry, limbs = coco.encode(annotation, schema)
-    if draft.unreviewed:
-        entry["unreviewed"] = True
     copyable = info.plain and annotation.size_wh == info.size_wh
     suffix = ".jpg" if info.jpeg else ".png"
     if info.jpeg and os.path.splitext(draft.image)[1].lower() == ".jpeg":
@@ -94,8 +97,7 @@ def settle(draft: Draft, key: str, settings: ReadSettings) -> Painting | None:
         suffix=suffix,
         copyable=copyable,
         kind=annotation.kind(schema),
-        has_ignored=len(annotation.ignore_xyxy) > 0,
-        entry=entry,
-        limbs=limbs,
+        labels=pack(annotation),
+        unreviewed=draft.unreviewed,
         split=draft.split,
     )

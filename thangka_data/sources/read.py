@@ -15,7 +15,7 @@ from thangka_data.formats.dataset_layout import SPLITS
 from thangka_data.imaging.images import find_images, probe
 from thangka_data.linking.draft import Draft
 from thangka_data.sources.locate import labelme_image, listed_image, stem_of
-from thangka_data.sources.painting import Painting, ReadSettings, settle
+from thangka_data.sources.painting import Painting, ReadSettings, checked_painting
 from thangka_data.utils.files import read_json, read_text, stamp_of
 
 MAX_FILE_BYTES = 512 * 2**20
@@ -65,7 +65,7 @@ def _reading(item: str, path: str, make_draft: Callable[[], Draft], settings: Re
         reading.image, reading.findings = draft.image, draft.findings
         reading.empty = not draft.limbs and not has_error(draft.findings)
         if not reading.empty:
-            reading.painting = settle(draft, f"{path}#{item}" if item else path, settings)
+            reading.painting = checked_painting(draft, f"{path}#{item}" if item else path, settings)
     except (ThangkaError, OSError) as cause:
         reading.findings.append(refusal(cause))
     return reading
