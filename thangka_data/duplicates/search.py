@@ -1,16 +1,18 @@
-"""Finding the copies in a collection, in time that grows linearly with it."""
+"""Finding the pictures in a collection that show one painting."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 import numpy as np
 
-from thangka_data.duplicates.fingerprints import MIDDLE_WINDOW, WINDOWS, same_painting, window_codes
+from thangka_data.duplicates.features import MOST_FEATURES
+from thangka_data.duplicates.fingerprints import codes_in, features_in, signature_in
+from thangka_data.duplicates.index import likely_pairs
+from thangka_data.duplicates.signatures import alike_signatures
+from thangka_data.duplicates.verification import same_painting
 
-_TABLES, _KEY_BITS = 40, 16
-_MOST_DIFFERING_BITS = 15
-_TRIES = 4  # the closest candidates of each image that are compared
-_BLOCK = 256
+_TRIES = 2  # a picture's likeliest partners are checked until this many have failed
+_INDEXED, _LEAST_INDEXED_EACH = 8_000_000, 96  # features; in a huge collection only the best of each picture
 
 
 class Groups:
@@ -39,58 +41,31 @@ class Groups:
         return [group for group in self.all() if len(group) > 1]
 
 
-def _candidates(codes: np.ndarray) -> Iterator[tuple[int, int, int, int]]:
-    """(differing bits, image, other, window): that window of `image` is like the middle of `other`.
-
-    Each table files the images by some bits of their middle code, one image a slot, so a look-up is one step.
-    """
-    rng, count = np.random.default_rng(0), len(codes)
-    middles = codes[:, MIDDLE_WINDOW].copy()
-    slot_bits = np.uint64(max(12, (16 * count).bit_length()))
-    tables = []
-    for _ in range(_TABLES):
-        mask = np.uint64(sum(1 << int(bit) for bit in rng.permutation(64)[:_KEY_BITS]))
-        table, order = np.full(1 << int(slot_bits), -1, np.int32), rng.permutation(count)
-        table[_slots(middles[order], mask, slot_bits)] = order
-        tables.append((mask, table))
-    for start in range(0, count, _BLOCK):
-        block, found = codes[start : start + _BLOCK].ravel(), []
-        for mask, table in tables:
-            others = table.take(_slots(block, mask, slot_bits))
-            hits = np.flatnonzero(others >= 0)
-            bits = np.bitwise_count(block[hits] ^ middles[others[hits]])
-            hits, bits = hits[bits <= _MOST_DIFFERING_BITS], bits[bits <= _MOST_DIFFERING_BITS]
-            found.append(np.stack([bits, start + hits // WINDOWS, others[hits], hits % WINDOWS], 1))
-        rows = np.concatenate(found)
-        rows = rows[rows[:, 1] != rows[:, 2]]
-        rows = rows[np.argsort(rows[:, 0], kind="stable")]
-        yield from map(tuple, rows[np.unique(rows[:, 1] * count + rows[:, 2], return_index=True)[1]].tolist())
-
-
-def _slots(codes: np.ndarray, mask: np.uint64, slot_bits: np.uint64) -> np.ndarray:
-    return ((codes & mask) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(64) - slot_bits).view(np.int64)
-
-
-def find_copies(thumbnail_of: Callable[[int], bytes], groups: Groups) -> None:
-    """Join the images that show one painting."""
+def find_duplicates(fingerprint_of: Callable[[int], bytes], groups: Groups) -> None:
+    """Join the pictures that show one painting. Those that are joined already are not compared."""
     count = len(groups.parents)
-    codes, firsts, distinct = np.empty((count, WINDOWS), np.uint64), dict[int, int](), list[int]()
-    for index in range(count):
-        thumb = thumbnail_of(index)
-        first = firsts.setdefault(hash(thumb), index)
-        if first == index:
-            codes[len(distinct)] = window_codes(thumb)
-            distinct.append(index)
-        elif len(set(thumb)) > 1:  # blank images are not copies of each other
-            groups.join(first, index)
-    failures = [0] * count
-    for _, image, other, window in sorted(_candidates(codes[: len(distinct)])):
-        image, other = distinct[image], distinct[other]
-        if failures[image] < _TRIES and groups.find(image) != groups.find(other):
-            if same_painting(thumbnail_of(other), thumbnail_of(image), window):
-                groups.join(image, other)
+    if count < 2:
+        return
+    each = min(max(_INDEXED // count, _LEAST_INDEXED_EACH), MOST_FEATURES)
+    codes = np.random.default_rng(0).integers(2**64, size=(count, each), dtype=np.uint64)  # filler that matches nothing
+    signatures = []
+    for picture in range(count):
+        fingerprint = fingerprint_of(picture)
+        own = codes_in(fingerprint)[:each]
+        codes[picture, : len(own)] = own
+        signatures.append(signature_in(fingerprint))
+    for first, second in alike_signatures(signatures):
+        groups.join(first, second)
+    failures = np.zeros(count, int)
+    for batch in likely_pairs(codes, np.array([groups.find(picture) for picture in range(count)])):
+        for first, second, mirrored in batch[failures[batch[:, :2]].min(1) < _TRIES].tolist():
+            if min(failures[first], failures[second]) >= _TRIES or groups.find(first) == groups.find(second):
+                continue
+            one, other = features_in(fingerprint_of(first)), features_in(fingerprint_of(second))
+            if same_painting(one, other.mirrored() if mirrored else other):
+                groups.join(first, second)
             else:
-                failures[image] += 1
+                failures[[first, second]] += 1
 
 
-find_duplicates = find_copies
+find_copies = find_duplicates
