@@ -16,10 +16,10 @@ from PIL import Image, ImageEnhance, ImageOps
 
 from textures.library import NAMES, PIGMENTS, draw_texture
 from thangka_data.core.schema import default_schema
-from thangka_data.duplicates.fingerprints import LEAST_SIDE, fingerprint
+from thangka_data.duplicates.fingerprints import fingerprint_image
 from thangka_data.duplicates.search import Groups, find_duplicates
 from thangka_data.formats import labelme
-from thangka_data.imaging.images import find_images, read_image, read_reduced
+from thangka_data.imaging.images import find_images, read_image
 from thangka_data.utils.parallel import parallel_map
 
 SILKS = [name for name in NAMES if name.startswith(("brocade", "lattice", "clouds", "roundels"))]
@@ -72,6 +72,7 @@ def made_up_copies(path):
         "brighter, paler": brighter_and_paler(image),
         "5% off each side": trimmed(image, [0.05] * 4),
         "up to 12% off each side": trimmed(image, rng.uniform(0, 0.12, 4)),
+        "stretched to a square": image.resize((640, 640)),
         "mirrored": ImageOps.mirror(image),
         "in a brocade mount": mounted(image, rng.choice(SILKS)),
         "all in one mount": mounted(image, SILKS[0]),
@@ -83,12 +84,8 @@ def made_up_copies(path):
     return {kind: file.getvalue() for kind, file in files.items()}
 
 
-def fingerprint_of(source):
-    return fingerprint(read_reduced(source, LEAST_SIDE).pixels)
-
-
 def fingerprints_of_copies(path):
-    return {kind: fingerprint_of(data) for kind, data in made_up_copies(path).items()}
+    return {kind: fingerprint_image(data) for kind, data in made_up_copies(path).items()}
 
 
 def search(fingerprints):
@@ -110,13 +107,13 @@ def report(kind, originals, copies, shown):
 
 def main(args):
     paths, each = find_images(args.labelme), partial(parallel_map, description="Looking")
-    originals = list(each(fingerprint_of, paths))
+    originals = list(each(fingerprint_image, paths))
     for group in search(originals).of_several():
         print("joined:", *(paths[image].name for image in group))
     if args.copies:
         real, stems = find_images(args.copies), [path.stem for path in paths]
         shown = [stems.index(path.stem.removesuffix("-copy")) for path in real]
-        report("real copies", originals, list(each(fingerprint_of, real)), shown)
+        report("real copies", originals, list(each(fingerprint_image, real)), shown)
     made_up = list(each(fingerprints_of_copies, paths))
     for kind in made_up[0]:
         report(kind, originals, [copies[kind] for copies in made_up], range(len(paths)))

@@ -7,6 +7,7 @@ import numpy as np
 
 from thangka_data.duplicates.features import Features, find_features
 from thangka_data.duplicates.signatures import SIGNATURE_BYTES, signature
+from thangka_data.imaging.images import ImageSource, read_reduced
 
 FINGERPRINT_VERSION = 1  # those of different versions cannot be compared
 LEAST_SIDE = 300  # decode at least this large
@@ -27,6 +28,10 @@ def fingerprint(pixels: np.ndarray) -> bytes:
         tuple(np.rint([x, y, size]).astype(int)), (_PLACES, _PLACES, _SIZES), "clip"
     )
     return signed + np.array(features.corner, _HEADER["corner"]).tobytes() + rows.tobytes()
+
+
+def fingerprint_image(source: ImageSource) -> bytes:
+    return fingerprint(read_reduced(source, LEAST_SIDE).pixels)
 
 
 def signature_in(fingerprint: bytes) -> str:

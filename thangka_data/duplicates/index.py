@@ -15,7 +15,6 @@ _MOST_DIFFERING_BITS = 12
 _LEAST_VOTES = 3
 _PAIRS_A_PICTURE, _LEAST_PAIRS = 32, 1_000_000  # that the tally may hold
 _CHUNK = 1 << 16
-_BIAS = 16
 
 
 class Tally:
@@ -30,8 +29,8 @@ class Tally:
         self.capacity = max(_LEAST_PAIRS, _PAIRS_A_PICTURE * pictures)
         self.words = np.zeros(0, np.uint64)
 
-    def ballots(self, first: np.ndarray, second: np.ndarray, mirrored: np.ndarray, features: np.ndarray) -> np.ndarray:
-        pairs = np.ravel_multi_index((first, second, mirrored), self.shape).astype(np.uint64)
+    def ballots(self, pictures: np.ndarray, mirrored: np.ndarray, features: np.ndarray) -> np.ndarray:
+        pairs = np.ravel_multi_index((*pictures, mirrored), self.shape).astype(np.uint64)
         return pairs << self.vote_bits | 1 << (features % self.vote_bits).astype(np.uint64)
 
     def add(self, ballots: list[np.ndarray]) -> None:
@@ -72,7 +71,7 @@ def likely_pairs(codes: np.ndarray, groups: np.ndarray) -> Iterator[np.ndarray]:
             pairs, mirrored = _alike_neighbours(flat, positions)
             pictures, features = np.divmod(pairs, codes.shape[1])
             apart = groups[pictures[0]] != groups[pictures[1]]
-            ballots.append(tally.ballots(*pictures[:, apart], mirrored[apart], features[0, apart]))
+            ballots.append(tally.ballots(pictures[:, apart], mirrored[apart], features[0, apart]))
             if sum(map(len, ballots)) > tally.capacity:
                 tally.add(ballots)
                 ballots = []
@@ -83,7 +82,7 @@ def likely_pairs(codes: np.ndarray, groups: np.ndarray) -> Iterator[np.ndarray]:
 def _write_keys(keys: np.ndarray, codes: np.ndarray, position_bits: int, rng: np.random.Generator) -> None:
     """A key is a code's bits in a new order, and then its position. A code and its mirror image get the same bits."""
     bits = np.arange(64, dtype=np.uint64)
-    order = np.argsort(rng.random(64) * (bits + _BIAS))  # low frequencies are the steadiest, so they tend to lead
+    order = np.argsort(rng.random(64) * (bits + 16))  # low frequencies are the steadiest, so they tend to lead
     weights = np.zeros(64, np.uint64)
     weights[order[: 64 - position_bits]] = 1 << bits[position_bits:][::-1]
     tables = np.zeros((8, 1), np.uint64)  # what each value of each byte adds to the key

@@ -66,6 +66,3 @@ def find_duplicates(fingerprint_of: Callable[[int], bytes], groups: Groups) -> N
                 groups.join(first, second)
             else:
                 failures[[first, second]] += 1
-
-
-find_copies = find_duplicates

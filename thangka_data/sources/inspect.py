@@ -5,10 +5,8 @@ import os
 from hashlib import blake2b
 from typing import NamedTuple
 
-from thangka_data.duplicates.fingerprints import LEAST_SIDE, fingerprint
-from thangka_data.duplicates.signatures import signature
+from thangka_data.duplicates.fingerprints import fingerprint_image, signature_in
 from thangka_data.errors import Finding, ThangkaError, refusal
-from thangka_data.imaging.images import read_reduced
 from thangka_data.sources.painting import Painting
 
 _SAMPLE = 4096
@@ -19,10 +17,6 @@ class Inspection(NamedTuple):
     digest: str  # of the size and three samples: equal files share it, and others almost never do
     fingerprint: bytes | None = None  # for the search for duplicates; None if the image was not decoded
     signature: str = ""  # for knowing the picture again; empty if it was not decoded, or is blank
-
-    @property
-    def thumbnail(self) -> bytes | None:
-        return self.fingerprint
 
 
 def inspect(encoding: str, fast: bool, painting: Painting) -> Inspection | Finding:
@@ -37,7 +31,7 @@ def inspect(encoding: str, fast: bool, painting: Painting) -> Inspection | Findi
         if fast and painting.copyable and sample.endswith(_ENDINGS):
             return Inspection(digest.hexdigest())
         # Also under --fast: a file that ends oddly is truncated or has a trailer, and only decoding tells which.
-        pixels = read_reduced(source, LEAST_SIDE).pixels
-        return Inspection(digest.hexdigest(), fingerprint(pixels), signature(pixels))
+        found = fingerprint_image(source)
+        return Inspection(digest.hexdigest(), found, signature_in(found))
     except (ThangkaError, OSError) as cause:
         return refusal(cause)
