@@ -14,6 +14,7 @@ from thangka_data.core.annotation import VISIBLE, Annotation
 from thangka_data.core.schema import Schema
 from thangka_data.errors import ThangkaError
 from thangka_data.imaging.images import JPEG_QUALITY, encode_image, fitted_size, resize, size_of
+from thangka_data.imaging.limits import open_within_limits
 from thangka_data.utils.files import open_regular, write_atomically
 
 if TYPE_CHECKING:
@@ -106,7 +107,7 @@ def save_preview(path: Path, pixels: np.ndarray) -> None:
 
 
 def _is_preview(path: Path) -> bool:
-    with suppress(OSError), open_regular(path) as file, Image.open(file, formats=("JPEG", "PNG")) as image:
+    with suppress(OSError, ThangkaError), open_regular(path) as file, open_within_limits(file) as image:
         return bool(image.getexif().get(ExifTags.Base.Software) == _PREVIEW_MARK)
     return False
 

@@ -4,7 +4,6 @@ import io
 import math
 import os
 import struct
-import warnings
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,18 +15,14 @@ import numpy as np
 from PIL import ExifTags, Image, ImageOps
 
 from thangka_data.errors import ThangkaError
+from thangka_data.imaging.limits import open_within_limits, within_memory
 from thangka_data.utils.files import StrPath, open_regular, walk
 
-MAX_PIXELS = 500_000_000
 IMAGE_SUFFIXES = (".jpg", ".jpeg", ".jfif", ".png", ".tif", ".tiff", ".bmp", ".webp", ".gif")
 JPEG_QUALITY = 92
-_FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP", "GIF")
+_BAND_PIXELS = 4_000_000
 # Despite their names, these flags only reduce: colour is a separate bit.
 _REDUCTIONS = {8: cv2.IMREAD_REDUCED_GRAYSCALE_8, 4: cv2.IMREAD_REDUCED_GRAYSCALE_4, 2: cv2.IMREAD_REDUCED_GRAYSCALE_2}
-
-Image.MAX_IMAGE_PIXELS = None  # Pillow's own limit is below the size of museum scans; ours is checked on opening
-cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)  # we report failures ourselves
-warnings.filterwarnings("ignore", category=UserWarning, module="PIL")
 
 ImageSource = StrPath | bytes
 
@@ -61,13 +56,7 @@ class Decoded(NamedTuple):
 def _opened(source: ImageSource) -> Iterator[Image.Image]:
     with io.BytesIO(source) if isinstance(source, bytes) else open_regular(source) as file:
         try:
-            with Image.open(file, formats=_FORMATS) as image:
-                if image.width * image.height > MAX_PIXELS:
-                    raise ThangkaError(
-                        f"the image has {image.width}×{image.height} pixels, over the limit of {MAX_PIXELS:,}; "
-                        "shrink it",
-                        "limit",
-                    )
+            with open_within_limits(file) as image:
                 yield image
         except Image.UnidentifiedImageError:
             raise ThangkaError("the image is no JPEG, PNG, TIFF, BMP, WebP or GIF; replace it", "bad-image") from None
@@ -103,9 +92,10 @@ def read_reduced(source: ImageSource, least_side: float) -> Decoded:
         info = _describe(image)
         if not info.plain:
             ImageOps.exif_transpose(image, in_place=True)
-            return Decoded(_to_rgb(image), 1, info.size_wh)
+            return Decoded(to_rgb(image), 1, info.size_wh)
         data = source if isinstance(source, bytes) else Path(source).read_bytes()
-        factor = next((f for f in _REDUCTIONS if info.jpeg and max(info.size_wh) >= f * least_side), 1)
+        allowed = [factor for factor in _REDUCTIONS if info.jpeg and max(info.size_wh) >= factor * least_side]
+        factor = max(allowed, default=1)
         flags = cv2.IMREAD_COLOR_RGB | cv2.IMREAD_IGNORE_ORIENTATION | _REDUCTIONS.get(factor, 0)
         pixels = cv2.imdecode(np.frombuffer(data, np.uint8), flags)
         if pixels is None:
@@ -113,21 +103,33 @@ def read_reduced(source: ImageSource, least_side: float) -> Decoded:
         return Decoded(pixels, factor, info.size_wh)
 
 
-def _to_rgb(image: Image.Image) -> np.ndarray:
-    if image.mode.startswith(("I", "F")):  # Pillow would clip these at 255
-        values = np.asarray(image)
-        full_scale = 1 if image.mode == "F" and values.max() <= 1 else 65535
-        return cv2.cvtColor(cv2.convertScaleAbs(values.astype(np.float32), alpha=255 / full_scale), cv2.COLOR_GRAY2RGB)
-    if image.has_transparency_data:
-        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
-    return np.array(image if image.mode == "RGB" else image.convert("RGB"))
+def to_rgb(image: Image.Image) -> np.ndarray:
+    """(H, W, 3) bytes from any of Pillow's modes. It goes band by band, so that a scan is held only twice."""
+    width, height = image.size
+    full_scale = 1 if image.mode == "F" and image.getextrema()[1] <= 1 else 65535  # type: ignore[operator]
+    pixels = np.empty((height, width, 3), np.uint8)
+    rows = max(1, _BAND_PIXELS // width)
+    for top in range(0, height, rows):
+        band = image if rows >= height else image.crop((0, top, width, min(top + rows, height)))
+        pixels[top : top + rows] = _band_to_rgb(band, full_scale)
+    return pixels
+
+
+def _band_to_rgb(band: Image.Image, full_scale: int) -> np.ndarray:
+    if band.mode.startswith(("I", "F")):  # Pillow would clip these at 255
+        grey = cv2.convertScaleAbs(np.asarray(band).astype(np.float32), alpha=255 / full_scale)
+        return cv2.cvtColor(grey, cv2.COLOR_GRAY2RGB)
+    if band.has_transparency_data:
+        band = Image.alpha_composite(Image.new("RGBA", band.size, "white"), band.convert("RGBA"))
+    return np.asarray(band if band.mode == "RGB" else band.convert("RGB"))
 
 
 def encode_image(pixels: np.ndarray, suffix: str = ".jpg", quality: int = JPEG_QUALITY) -> bytes:
     if suffix.lower() not in (".jpg", ".jpeg", ".png"):
         raise ThangkaError(f"cannot write a picture as {suffix!r}; end the name in .png or .jpg")
     options = [] if suffix.lower() == ".png" else [cv2.IMWRITE_JPEG_QUALITY, quality]
-    done, data = cv2.imencode(suffix, cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR), options)
+    with within_memory(size_of(pixels)):
+        done, data = cv2.imencode(suffix, cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR), options)
     if not done:
         raise ThangkaError(f"the image is too long to be saved as {suffix}; shrink it", "limit")
     return data.tobytes()
