@@ -1,34 +1,64 @@
 """`textures list`, `preview` and `cut`."""
 
+from dataclasses import dataclass
 from pathlib import Path
 
 from thangka.arguments import command, existing, text_encoding
 from thangka_data.augment.robe import cutting
 from thangka_data.augment.robe import textures as library
 from thangka_data.core.schema import default_schema
+from thangka_data.errors import Finding
 from thangka_data.imaging.drawing import save_preview
 from thangka_data.sources.painting import ReadSettings
 from thangka_data.utils.files import StrPath
-from thangka_data.utils.report import Report
+from thangka_data.utils.report import counted
+
+
+@dataclass(frozen=True)
+class TextureList:
+    names: list[str]
+    findings: list[Finding]  # files that cannot be used
+
+    def __str__(self) -> str:
+        return "\n".join(self.names)
+
+
+@dataclass(frozen=True)
+class TextureSheet(TextureList):
+    path: Path
+
+    def __str__(self) -> str:
+        return f"Wrote {self.path}."
+
+
+@dataclass(frozen=True)
+class CutTextures:
+    out: Path
+    files: list[Path]
+    findings: list[Finding]
+
+    def __str__(self) -> str:
+        return f"{self.out}: cut {counted(len(self.files), 'texture')}. Use them with `augment --robe --textures`."
 
 
 @command
-def list_textures(*, textures: StrPath | None = None) -> Report:
+def list_textures(*, textures: StrPath | None = None) -> TextureList:
     """The names of the built-in textures, or of those in the folder `textures`."""
     names, findings = library.list_textures(existing(textures) if textures else None)
-    return Report(findings, names)
+    return TextureList(names, findings)
 
 
 @command
-def preview_textures(sheet: StrPath, *, textures: StrPath | None = None) -> Report:
+def preview_textures(sheet: StrPath, *, textures: StrPath | None = None) -> TextureSheet:
     """Draw the textures on one `sheet` (.png or .jpg), in the order of the list."""
     folder = existing(textures) if textures else None
     names, findings = library.list_textures(folder)
     save_preview(Path(sheet), library.texture_sheet(folder, names))
-    return Report(findings, [f"Wrote {sheet}."])
+    return TextureSheet(names, findings, Path(sheet))
 
 
 @command
-def cut_textures(source: StrPath, *, out: StrPath, encoding: str = "utf-8") -> Report:
+def cut_textures(source: StrPath, *, out: StrPath, encoding: str = "utf-8") -> CutTextures:
     """Cut a texture from each region labelled `robe` in the Labelme files of `source`."""
-    return cutting.cut_textures(existing(source), Path(out), ReadSettings(default_schema(), text_encoding(encoding)))
+    settings = ReadSettings(default_schema(), text_encoding(encoding))
+    return CutTextures(Path(out), *cutting.cut_textures(existing(source), Path(out), settings))

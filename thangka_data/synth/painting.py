@@ -89,16 +89,32 @@ def _labels(view: Canvas, pose: Pose, ignored: list[list[float]]) -> Annotation:
 
 
 def _write(seed: int, side: int, job: tuple[int, Path]) -> None:
+    """A file that is there already must be the very one that would be written."""
     number, image = job
     pixels, annotation = synthesise(seed, number, side)
-    write_atomically(image, encode_image(pixels))
-    write_atomically(image.with_suffix(".json"), labelme.dump(annotation, default_schema(), image.name))
+    contents = encode_image(pixels), labelme.dump(annotation, default_schema(), image.name)
+    files = dict(zip(_files_of(image), contents))
+    existing = [path for path in files if os.path.lexists(path)]
+    for path in existing:
+        if not path.is_file() or path.read_bytes() != files[path]:
+            raise ThangkaError(f"{path} exists, and differs; name another --out, or another --seed to add paintings")
+    for path, data in files.items():
+        if path not in existing:
+            write_atomically(path, data)
 
 
-def write_paintings(out: Path, count: int, seed: int = 0, side: int = 640) -> None:
+def _files_of(image: Path) -> tuple[Path, Path]:
+    return image, image.with_suffix(".json")
+
+
+def write_paintings(out: Path, count: int, seed: int = 0, side: int = 640) -> list[Path]:
+    """Returns the images. A run that was interrupted finishes when it is repeated."""
     images = [out / f"synth-{seed}-{number:05}.jpg" for number in range(count)]
-    for path in (path for image in images for path in (image, image.with_suffix(".json"))):
-        if os.path.lexists(path):
-            raise ThangkaError(f"{path} exists; name another --out, or another --seed to add more paintings")
-    for _ in parallel_map(partial(_write, seed, side), list(enumerate(images)), "Painting"):
-        pass
+    begun, new = list[tuple[int, Path]](), list[tuple[int, Path]]()
+    for number, image in enumerate(images):
+        jobs = begun if any(map(os.path.lexists, _files_of(image))) else new
+        jobs.append((number, image))
+    for description, jobs in (("Comparing", begun), ("Painting", new)):  # a clash is found before anything is added
+        for _ in parallel_map(partial(_write, seed, side), jobs, description) if jobs else ():
+            pass
+    return images

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from textures.cutting import LEAST_SIDE, largest_square
-from thangka_data.errors import ThangkaError, refusal, warning
+from thangka_data.errors import Finding, ThangkaError, refusal, warning
 from thangka_data.formats import labelme
 from thangka_data.imaging.images import encode_image, probe, read_image
 from thangka_data.sources.discover import discover
@@ -15,31 +15,30 @@ from thangka_data.sources.frames import labelled_frame, to_upright
 from thangka_data.sources.locate import labelme_image, stem_of
 from thangka_data.sources.painting import ReadSettings
 from thangka_data.utils.files import read_json, short_hash, write_atomically
-from thangka_data.utils.report import Report, counted
 
 
-def cut_textures(source: Path, out: Path, settings: ReadSettings) -> Report:
-    """Files are named by their content, so a second run adds what is new and replaces nothing."""
-    report, count = Report(), 0
+def cut_textures(source: Path, out: Path, settings: ReadSettings) -> tuple[list[Path], list[Finding]]:
+    """Returns the textures. They are named by their content, so a second run adds what is new and replaces nothing."""
+    textures, findings = [], []
     for path, shown in discover([source]).label_files.items():
         try:
             squares = list(_squares(path, settings)) if path.lower().endswith(".json") else []
         except (ThangkaError, OSError) as cause:
-            report.findings.append(refusal(cause, shown))
+            findings.append(refusal(cause, shown))
             continue
         for shape, square in squares:
             if square is None:
                 message = f"no square of {LEAST_SIDE} px fits in this robe; draw a larger region"
-                report.findings.append(warning("small-robe", message, shape).about(shown))
+                findings.append(warning("small-robe", message, shape).about(shown))
                 continue
             data = encode_image(square, ".png")
-            if not os.path.lexists(target := out / f"{stem_of(path)[:60]}-{short_hash(data.hex())[:8]}.png"):
+            target = out / f"{stem_of(path)[:60]}-{short_hash(data.hex())[:8]}.png"
+            if not os.path.lexists(target):
                 write_atomically(target, data)
-            count += 1
-    if not count and not report.findings:
+            textures.append(target)
+    if not textures and not findings:
         raise ThangkaError(f"{source} has no regions labelled robe; draw some round plain stretches of cloth")
-    report.lines.append(f"{out}: cut {counted(count, 'texture')}. Use them with `augment --robe --textures`.")
-    return report
+    return textures, findings
 
 
 def _squares(path: str, settings: ReadSettings) -> Iterator[tuple[int, np.ndarray | None]]:
