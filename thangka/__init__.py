@@ -10,10 +10,12 @@ from thangka_data.errors import Finding, ThangkaError
 
 if TYPE_CHECKING:
     from mythpose.predictor import Predictor
+    from thangka import transforms
     from thangka.annotating import annotate
     from thangka.augmenting import augment
-    from thangka.converting import check, convert
+    from thangka.converting import check, convert, read
     from thangka.damage import apply_gan, train_gan
+    from thangka.dataset import Dataset
     from thangka.evaluating import evaluate
     from thangka.exporting import export
     from thangka.predicting import predict
@@ -24,6 +26,7 @@ if TYPE_CHECKING:
 
 # Each name is imported on first use, so that a light command never pays for torch.
 _MODULES = {
+    "Dataset": "thangka.dataset",
     "Predictor": "mythpose.predictor",
     "annotate": "thangka.annotating",
     "apply_gan": "thangka.damage",
@@ -36,12 +39,14 @@ _MODULES = {
     "list_textures": "thangka.texturing",
     "predict": "thangka.predicting",
     "preview_textures": "thangka.texturing",
+    "read": "thangka.converting",
     "stats": "thangka.reporting",
     "synth": "thangka.synthesising",
     "train": "thangka.training",
     "train_gan": "thangka.damage",
 }
 __all__ = [
+    "Dataset",
     "Finding",
     "Predictor",
     "ThangkaError",
@@ -56,14 +61,18 @@ __all__ = [
     "list_textures",
     "predict",
     "preview_textures",
+    "read",
     "stats",
     "synth",
     "train",
     "train_gan",
+    "transforms",
 ]
 
 
 def __getattr__(name: str) -> Any:
+    if name == "transforms":
+        return import_module("thangka.transforms")
     if name not in _MODULES:
         raise AttributeError(f"module 'thangka' has no attribute {name!r}")
     return getattr(import_module(_MODULES[name]), name)

@@ -8,9 +8,9 @@ from msgspec import Meta
 from thangka.arguments import Count, Seed, Share, command
 from thangka.effects import ROBE_R, make_recipe
 from thangka_data.augment.pipeline import augment_dataset, draw_preview
+from thangka_data.augment.results import Augmentation, Preview
 from thangka_data.errors import UsageError
 from thangka_data.utils.files import StrPath
-from thangka_data.utils.report import Report
 
 
 @command
@@ -30,7 +30,7 @@ def augment(
     seed: Seed = 0,
     workers: Count | None = None,
     preview: StrPath | None = None,
-) -> Report:
+) -> Augmentation | Preview:
     """Make augmented copies of the training images. They replace the previous copies."""
     recipe = make_recipe(
         robe=robe,

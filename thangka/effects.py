@@ -6,7 +6,7 @@ from thangka_data.augment.robe.placement import RobeSettings
 from thangka_data.errors import UsageError
 from thangka_data.utils.files import StrPath
 
-ROBE_R = (0.05, 0.1)
+ROBE_R = RobeSettings.r_range
 
 
 def make_recipe(
@@ -21,14 +21,17 @@ def make_recipe(
     transforms: StrPath | None,
     classic: bool = False,
 ) -> Recipe:
-    if robe_r[0] > robe_r[1]:
-        raise UsageError("--robe-r takes the lower value first")
     if (textures and not robe) or (generator and not cyclegan):
         raise UsageError("--textures goes with --robe, and --generator with --cyclegan")
-    robes = RobeSettings(robe_share, robe_r, existing(textures) if textures else None) if robe else None
+    robes = RobeSettings(robe_share, robe_r, existing(textures) if textures else None)
     damage = None
     if cyclegan:
         from gan.apply import Damage
 
         damage = Damage(existing(generator)) if generator else Damage()
-    return Recipe(robes, damage, wear, classic)
+    saved = None
+    if transforms:
+        from thangka.transforms.saved import SavedPipeline
+
+        saved = SavedPipeline(existing(transforms))
+    return Recipe(robes if robe else None, damage, wear, classic, saved)

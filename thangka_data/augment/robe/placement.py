@@ -8,6 +8,7 @@ import shapely
 
 from thangka_data.core.annotation import ABSENT, Annotation, box_areas, contains
 from thangka_data.core.schema import Schema
+from thangka_data.errors import UsageError
 
 _THICKNESS = (0.13, 0.22)  # above and below each joint, in the figure's limb lengths
 _REPEAT = (0.32, 0.48)  # of the pattern, likewise
@@ -19,8 +20,12 @@ _CIRCLE = np.stack([np.cos(_AROUND), np.sin(_AROUND)], 1)
 @dataclass(frozen=True)
 class RobeSettings:
     share: float = 1.0  # of the limbs
-    reach: tuple[float, float] = (0.05, 0.1)  # the range of r, in image widths
+    r_range: tuple[float, float] = (0.05, 0.1)  # in image widths
     folder: Path | None = None  # of textures
+
+    def __post_init__(self) -> None:
+        if self.r_range[0] > self.r_range[1]:
+            raise UsageError("--robe-r takes the lower value first")
 
 
 @dataclass(frozen=True)
@@ -50,7 +55,7 @@ def choose_robes(
     chosen = [chains[index] for index in rng.permutation(len(chains))[:count]]
     robes = []
     for _, joints in sorted(chosen, key=lambda chain: -annotation.classes[chain[0]]):
-        r = annotation.size_wh[0] * rng.uniform(*settings.reach)
+        r = annotation.size_wh[0] * rng.uniform(*settings.r_range)
         texture, repeat = textures[rng.integers(len(textures))], length * rng.uniform(*_REPEAT)
         robes.append(Robe(r, texture, _outline(joints, r, length, rng), joints, repeat, int(rng.integers(2**31))))
     return robes
