@@ -44,7 +44,9 @@ class Draft:
     ignored: list[Box] = field(default_factory=list)
     unlabelled_parts: set[int] = field(default_factory=set)
     unlabelled_joints: set[int] = field(default_factory=set)
-    unreviewed: bool = False
+    unreviewed: bool = False  # a model's prediction that nobody has ticked as reviewed
+    edited: bool = False  # an unreviewed prediction that someone has changed
+    complete: bool = False  # the source says that nothing is left to label, so with no limbs it is a background image
     split: str | None = None
     findings: list[Finding] = field(default_factory=list)
 

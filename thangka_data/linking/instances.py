@@ -57,7 +57,9 @@ def _add(draft: Draft, instance: Instance, shape: int, schema: Schema) -> None:
             if meaning is None:
                 raise ThangkaError(vocabulary.advice(name, True), "unknown-label")
             points.append(Point(x, y, HIDDEN if visibility == HIDDEN else VISIBLE, meaning, shape))
-    if values or label.meaning == "part":
+    if label.meaning == "part":  # a category may list only its own joints
+        draft.unlabelled_joints |= set(schema.parts[label.position].slots) - slots
+    elif values:
         draft.unlabelled_joints |= set(range(len(schema.joints))) - slots
     region = Region(instance.box, label, shape, None, instance.figure, instance.score)
     if label.meaning == "person":
