@@ -5,6 +5,7 @@ import io
 import json
 import os
 import sys
+import warnings
 from collections.abc import Callable
 from contextlib import chdir
 from pathlib import Path
@@ -35,7 +36,7 @@ option = functools.partial(click.option, show_default=True)
 flag = functools.partial(click.option, is_flag=True)
 dataset_argument = click.argument("dataset", type=NEW_FOLDER, default="dataset")
 seed_option = option("--seed", type=int, default=0, metavar="N", help="Fixes every random choice.")
-device_option = option("--device", help="cpu, cuda or cuda:N.  [default: cuda if there is one]")
+device_option = option("--device", help="cpu, cuda, cuda:N or mps.  [default: a GPU if there is one]")
 schema_option = option("--schema", type=FILE, help="A YAML file of parts and joints, in place of the Thangka one.")
 json_option = flag("--json", "as_json", help="Print only JSON.")
 weights_option = option(
@@ -101,6 +102,8 @@ effect_options = option_group(
 def main() -> None:
     """From Labelme files of Thangka paintings to a trained pose model: convert, augment, train, stats."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin, and slow every start
+    os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")  # we report failures ourselves
+    warnings.filterwarnings("ignore", category=UserWarning, module="PIL")
     if isinstance(sys.stdout, io.TextIOWrapper):  # Windows gives a pipe an encoding that has no Tibetan
         sys.stdout.reconfigure(errors="backslashreplace")
     tune_memory()
@@ -116,7 +119,11 @@ def main() -> None:
 @option("--test", type=float, help="The share for testing.  [default: as last time, else 0.1]")
 @option("--seed", type=int, metavar="N", help="Of the split.  [default: as last time, else 0]")
 @option("--max-side", type=int, metavar="N", help="Shrink larger images to this; 0 for none.  [default: as last time]")
-@flag("--mask-ignored/--no-mask-ignored", default=None, help="Paint ignore regions grey.  [default: as last time]")
+@flag(
+    "--mask-ignored/--no-mask-ignored",
+    default=None,
+    help="Paint ignore regions grey in images/ itself.  [default: as last time]",
+)
 @flag(
     "--unreviewed/--no-unreviewed", default=None, help="Admit unreviewed predictions to train.  [default: as last time]"
 )
@@ -148,6 +155,7 @@ def check(sources: tuple[str, ...], as_json: bool, **options: Any) -> None:
 @option("--copies", type=int, default=1, help="Of each training image. 0 removes them all.")
 @seed_option
 @option("--workers", type=int, metavar="N", help="Processes.  [default: one a core]")
+@option("--device", help="For --cyclegan: cpu, cuda or cuda:N.  [default: a GPU if there is one]")
 @option("--preview", type=NEW_FILE, help="Draw a before-and-after sheet to this file, and change nothing.")
 def augment(**options: Any) -> None:
     """Make augmented copies of the training images. They replace the previous copies."""

@@ -61,14 +61,14 @@ def learn(folder):
 
     from mythpose.inference.engines import STARTER
     from mythpose.models.checkpoints import load_checkpoint
-    from mythpose.models.devices import has_fast_bfloat16
     from thangka_data.utils.memory import tune_memory
+    from thangka_torch.devices import compute_dtype
 
     tune_memory()
     images = [cv2.resize(cv2.imread(path, cv2.IMREAD_REDUCED_COLOR_2), (224, 320)) for path in Path(folder).iterdir()]
     model, batch = load_checkpoint(STARTER)[0].train(), torch.from_numpy(np.stack((images * 8)[:8]))
     for _ in range(500 // 8):
-        with torch.autocast("cpu", torch.bfloat16, has_fast_bfloat16(batch.device)):
+        with torch.autocast("cpu", torch.bfloat16, compute_dtype(batch.device) == torch.bfloat16):
             sum(output.sum() for output in model(batch)).backward()
 
 

@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 from common import THANGKA, removing, run
 
-from mythpose.evaluation.evaluate import predict_samples
+from mythpose.evaluation.evaluate import LEAST_CONF
 from mythpose.evaluation.metrics import score
 from mythpose.inference.engines import BEST
 from mythpose.predictor import Predictor
@@ -72,7 +72,7 @@ def main(args):
         folder = args.work / f"ours-{minutes:g}"
         training = json.loads((folder / "training.json").read_text())
         pace = training["history"][-1]["step"] * training["settings"]["batch"] / 60 / minutes
-        show(name, predict_samples(Predictor.load(folder / BEST, args.device), samples), pace)
+        show(name, Predictor.load(folder / BEST, args.device)([s.path for s in samples], LEAST_CONF), pace)
 
 
 if __name__ == "__main__":

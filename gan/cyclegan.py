@@ -1,8 +1,7 @@
 """One CycleGAN update (Zhu et al. 2017): least-squares, cycle and identity losses, with an image pool."""
 
 import copy
-from contextlib import AbstractContextManager
-from importlib.util import find_spec
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -10,29 +9,14 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from gan.networks import patch_discriminator
+from gan.networks import patch_discriminator, to_unit_range
+from gan.pool import ImagePool
 from gan.presets import Preset
+from thangka_torch.devices import autocast, compute_dtype, loss_scaler
+from thangka_torch.graphs import Graphed
+from thangka_torch.optimisers import fused_adam, restore_moments
 
-_POOL_SIZE = 50
 _AVERAGE_DECAY = 0.998
-
-
-class ImagePool:
-    """Shows a discriminator older fakes half of the time, so that it cannot just chase the newest generator."""
-
-    def __init__(self) -> None:
-        self.images: list[Tensor] = []
-
-    def exchange(self, batch: Tensor, rng: np.random.Generator) -> Tensor:
-        shown = []
-        for image in batch.detach():
-            if len(self.images) < _POOL_SIZE:
-                self.images.append(image.clone())
-            elif rng.random() < 0.5:
-                slot = rng.integers(_POOL_SIZE)
-                image, self.images[slot] = self.images[slot], image.clone()
-            shown.append(image)
-        return torch.stack(shown)
 
 
 def _least_squares(scores: Tensor, target: float) -> Tensor:
@@ -40,60 +24,77 @@ def _least_squares(scores: Tensor, target: float) -> Tensor:
 
 
 class CycleGan:
-    """`age` turns clean into damaged and `restore` back; `judges` tell real damaged, and real clean, from fakes."""
+    """`to_damaged` ages and `to_clean` restores. The first discriminator is of damaged paintings."""
 
-    def __init__(self, preset: Preset, device: torch.device, mixed: bool, compiled: bool = True) -> None:
-        self.preset, self.device, self.mixed = preset, device, mixed
-        self.age, self.restore = preset.generator(), preset.generator()
-        self.generators = nn.ModuleList([self.age, self.restore]).to(device)
-        self.judges = nn.ModuleList(
+    def __init__(self, preset: Preset, device: torch.device) -> None:
+        self.preset, self.device = preset, device
+        self.to_damaged, self.to_clean = preset.generator(), preset.generator()
+        self.generators = nn.ModuleList([self.to_damaged, self.to_clean]).to(device)
+        self.discriminators = nn.ModuleList(
             patch_discriminator(preset.discriminator_width, preset.normalised) for _ in range(2)
         ).to(device)
-        self.averaged = copy.deepcopy(self.age).requires_grad_(False)
+        self.averaged = copy.deepcopy(self.to_damaged).requires_grad_(False)
+        self._rate = torch.zeros((), device=device)  # a replayed step would not see a new number
         self.optimisers = [
-            torch.optim.Adam(nets.parameters(), preset.rate, (0.5, 0.999), fused=True)
-            for nets in (self.generators, self.judges)
+            fused_adam(networks.parameters(), self._rate, (0.5, 0.999), device)
+            for networks in (self.generators, self.discriminators)
         ]
-        self.pools = [ImagePool(), ImagePool()]
-        self._losses: Any = (self._generator_losses, self._judge_loss)
-        if compiled and device.type == "cuda" and find_spec("triton"):  # Windows has CUDA without Triton
-            self._losses = tuple(torch.compile(losses) for losses in self._losses)
+        self._dtype = compute_dtype(device)
+        self._scaler = loss_scaler(device, self._dtype)
+        self._pools = [ImagePool(preset.crop, device) for _ in range(2)]
+        self._run_step: Callable[..., Tensor] = Graphed(self._step, device) if device.type == "cuda" else self._step
 
-    def _precision(self) -> AbstractContextManager[Any]:
-        return torch.autocast(self.device.type, torch.bfloat16, self.mixed)
+    def update(self, crops: np.ndarray, step: int, rate_share: float, rng: np.random.Generator) -> Tensor:
+        """From (2, B, S, S, 3) bytes, clean then damaged, to the adversarial, cycle, identity and PatchGAN losses."""
+        self._rate.fill_(self.preset.rate * rate_share)
+        choices = np.stack([pool.choose(crops.shape[1], rng) for pool in self._pools])
+        losses = self._run_step(*(torch.from_numpy(array).to(self.device) for array in (crops, choices))).clone()
+        with torch.no_grad():
+            share = 1 - min(_AVERAGE_DECAY, step / (step + 10))
+            torch._foreach_lerp_(list(self.averaged.parameters()), list(self.to_damaged.parameters()), share)
+        return losses
+
+    def _step(self, crops: Tensor, pool_choices: Tensor) -> Tensor:
+        clean, damaged = map(to_unit_range, crops)
+        self.discriminators.requires_grad_(False)
+        losses, *fakes = self._generator_losses(clean, damaged)
+        adversarial, cycle, identity = losses
+        total = adversarial + self.preset.cycle_weight * cycle + self.preset.identity_weight * identity
+        self._descend(total, self.optimisers[0])
+        self.discriminators.requires_grad_(True)
+        shown = [pool.exchange(fake, choice) for pool, fake, choice in zip(self._pools, fakes, pool_choices)]
+        discriminator_loss = self._discriminator_loss([damaged, clean], shown)
+        self._descend(discriminator_loss, self.optimisers[1])
+        self._scaler.update()
+        return torch.cat([losses, discriminator_loss[None]]).detach()
+
+    def _descend(self, loss: Tensor, optimiser: torch.optim.Optimizer) -> None:
+        self._scaler.scale(loss).backward()
+        self._scaler.step(optimiser)
+        optimiser.zero_grad()
 
     def _generator_losses(self, clean: Tensor, damaged: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        with self._precision():
-            aged, same_damaged = self.age(torch.cat([clean, damaged])).float().chunk(2)
-            restored, same_clean, clean_again = self.restore(torch.cat([damaged, clean, aged])).float().chunk(3)
-            damaged_again = self.age(restored).float()
-            adversarial = _least_squares(self.judges[0](aged), 1) + _least_squares(self.judges[1](restored), 1)
+        with autocast(self.device, self._dtype):
+            aged, same_damaged = self.to_damaged(torch.cat([clean, damaged])).float().chunk(2)
+            restored, same_clean, clean_again = self.to_clean(torch.cat([damaged, clean, aged])).float().chunk(3)
+            damaged_again = self.to_damaged(restored).float()
+            scores = self.discriminators[0](aged), self.discriminators[1](restored)
+        adversarial = _least_squares(scores[0], 1) + _least_squares(scores[1], 1)
         cycle = F.l1_loss(clean_again, clean) + F.l1_loss(damaged_again, damaged)
         identity = F.l1_loss(same_clean, clean) + F.l1_loss(same_damaged, damaged)
         return torch.stack([adversarial, cycle, identity]), aged, restored
 
-    def _judge_loss(self, reals: list[Tensor], fakes: list[Tensor]) -> Tensor:
-        with self._precision():
-            scores = [judge(torch.cat(pair)).chunk(2) for judge, *pair in zip(self.judges, reals, fakes)]
+    def _discriminator_loss(self, reals: list[Tensor], fakes: list[Tensor]) -> Tensor:
+        with autocast(self.device, self._dtype):
+            scores = [network(torch.cat(pair)).chunk(2) for network, *pair in zip(self.discriminators, reals, fakes)]
         return torch.stack([_least_squares(real, 1) + _least_squares(fake, 0) for real, fake in scores]).sum() / 2
 
-    def update(self, clean: Tensor, damaged: Tensor, step: int, rate_share: float, rng: np.random.Generator) -> Tensor:
-        """Returns the adversarial, cycle, identity and discriminator losses."""
-        for optimiser in self.optimisers:
-            optimiser.param_groups[0]["lr"] = self.preset.rate * rate_share
-            optimiser.zero_grad()
-        self.judges.requires_grad_(False)
-        losses, *fakes = self._losses[0](clean, damaged)
-        (losses[0] + self.preset.cycle_weight * losses[1] + self.preset.identity_weight * losses[2]).backward()
-        self.optimisers[0].step()
-        self.judges.requires_grad_(True)
-        judged = self._losses[1]([damaged, clean], [pool.exchange(fake, rng) for pool, fake in zip(self.pools, fakes)])
-        judged.backward()
-        self.optimisers[1].step()
-        with torch.no_grad():
-            share = 1 - min(_AVERAGE_DECAY, step / (step + 10))
-            torch._foreach_lerp_(list(self.averaged.parameters()), list(self.age.parameters()), share)
-        return torch.cat([losses, judged[None]]).detach()
+    def state(self) -> list[Any]:
+        parts: list[Any] = [self.generators, self.discriminators, self.averaged, *self.optimisers]
+        return [part.state_dict() for part in parts]
 
-    def stateful(self) -> list[Any]:
-        return [self.generators, self.judges, self.averaged, *self.optimisers]
+    def restore(self, state: list[Any]) -> None:
+        for network, weights in zip((self.generators, self.discriminators, self.averaged), state):
+            network.load_state_dict(weights)
+        for optimiser, stored in zip(self.optimisers, state[3:]):
+            restore_moments(optimiser, stored)

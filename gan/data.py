@@ -1,5 +1,7 @@
 """Random training crops from a folder of paintings, in bounded memory."""
 
+from collections import deque
+from concurrent.futures import Executor, Future
 from pathlib import Path
 
 import numpy as np
@@ -8,40 +10,51 @@ from thangka_data.errors import Finding, ThangkaError, refusal
 from thangka_data.imaging.images import fitted_size, read_reduced, resize, size_of
 
 _LONGEST_SIDE = 1600  # the scale at which generators are applied
-_SHELF = 96
+_HELD, _AHEAD = 96, 4
 
 
 class CropSource:
-    """Keeps a shelf of decoded paintings. In a larger collection, each batch swaps one for the next."""
+    """Holds some decoded paintings. In a larger collection, each batch swaps the oldest for the next."""
 
-    def __init__(self, paths: list[Path], crop: int, rng: np.random.Generator) -> None:
-        self.crop = crop
+    def __init__(self, paths: list[Path], crop: int, rng: np.random.Generator, decoders: Executor) -> None:
+        self.crop, self._decoders = crop, decoders
         self.findings: list[Finding] = []
-        self._waiting = [paths[index] for index in rng.permutation(len(paths))]
-        self.shelf: list[tuple[Path, np.ndarray]] = []
-        self._fill()
-        if not self.shelf:
+        self.held: deque[tuple[Path, np.ndarray]] = deque()
+        self._waiting = deque(paths[index] for index in rng.permutation(len(paths)))
+        self._decoding: deque[tuple[Path, Future[np.ndarray]]] = deque()
+        self._start_decoding(_HELD + _AHEAD)
+        while self._decoding and len(self.held) < _HELD:
+            self._take_next()
+        if not self.held:
             raise ThangkaError(f"none of the images can be read; the first: {self.findings[0]}")
 
-    def _fill(self) -> None:
-        while self._waiting and len(self.shelf) < _SHELF:
-            path = self._waiting.pop(0)
-            try:
-                pixels = read_reduced(path, _LONGEST_SIDE).pixels
-            except (ThangkaError, OSError) as cause:
-                self.findings.append(refusal(cause, str(path)))
-                continue
-            width, height = fitted_size(size_of(pixels), min(_LONGEST_SIDE, max(pixels.shape)))
-            self.shelf.append((path, resize(pixels, (max(width, self.crop), max(height, self.crop)))))
+    def _start_decoding(self, count: int) -> None:
+        while self._waiting and len(self._decoding) < count:
+            path = self._waiting.popleft()
+            self._decoding.append((path, self._decoders.submit(self._read, path)))
 
-    def batch(self, count: int, rng: np.random.Generator) -> np.ndarray:
-        """(count, crop, crop, 3)"""
-        if self._waiting:
-            self._waiting.append(self.shelf.pop(0)[0])
-            self._fill()
+    def _read(self, path: Path) -> np.ndarray:
+        pixels = read_reduced(path, _LONGEST_SIDE).pixels
+        width, height = fitted_size(size_of(pixels), min(_LONGEST_SIDE, max(pixels.shape)))
+        return resize(pixels, (max(width, self.crop), max(height, self.crop)))
+
+    def _take_next(self) -> None:
+        path, decoded = self._decoding.popleft()
+        try:
+            self.held.append((path, decoded.result()))
+        except (ThangkaError, OSError) as cause:
+            self.findings.append(refusal(cause, str(path)))
+        if len(self.held) > _HELD:
+            self._waiting.append(self.held.popleft()[0])
+        self._start_decoding(_AHEAD)
+
+    def batch(self, count: int, rng: np.random.Generator, wait: bool) -> np.ndarray:
+        """(count, crop, crop, 3). Unless it may `wait`, it swaps only if the next painting is ready."""
+        if self._decoding and (wait or self._decoding[0][1].done()):
+            self._take_next()
         crops = []
-        for index in rng.integers(len(self.shelf), size=count):
-            pixels = self.shelf[index][1]
+        for index in rng.integers(len(self.held), size=count):
+            pixels = self.held[index][1]
             top, left = (rng.integers(side - self.crop + 1) for side in pixels.shape[:2])
             crops.append(pixels[top : top + self.crop, left : left + self.crop][:, :: rng.choice((1, -1))])
         return np.stack(crops)

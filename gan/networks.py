@@ -13,6 +13,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from thangka_data.imaging.images import fitted_size
+
 _MOTTLE_SIZES = (1, 3, 8)  # in cells of the field
 _MOTTLE_START = 0.01
 GRAIN_SIDE = 256
@@ -27,6 +29,11 @@ def grain() -> np.ndarray:
     return (0.25 * white / white.std()).astype(np.float32)
 
 
+def to_unit_range(pixels: Tensor) -> Tensor:
+    """(B, H, W, 3) bytes to (B, 3, H, W) in [-1, 1]."""
+    return pixels.permute(0, 3, 1, 2) / 127.5 - 1
+
+
 class Residual(nn.Sequential):
     def forward(self, x: Tensor) -> Tensor:
         return x + super().forward(x)
@@ -36,7 +43,14 @@ class Generator(nn.Module):
     reduction: int  # the field has one cell for this many pixels each way...
     most_cells: int  # ...and at most this many cells along the longer side, which bounds memory
 
-    def field(self, small: Tensor, chance: torch.Generator | None = None) -> Tensor:
+    def field_size(self, size_wh: tuple[int, int]) -> tuple[int, int]:
+        return fitted_size(size_wh, min(self.most_cells, max(size_wh) / self.reduction))
+
+    def noise(self, small: Tensor, rng: torch.Generator | None = None) -> list[Tensor]:
+        """The random numbers that `field` takes."""
+        return []
+
+    def field(self, small: Tensor, *noise: Tensor) -> Tensor:
         raise NotImplementedError
 
 
@@ -74,21 +88,26 @@ class CompactGenerator(Generator):
             cast(Tensor, last.bias)[3:15:5] = 0.05  # at zero the grain would have no gradient to follow
         self.head = nn.Sequential(nn.Conv2d(2 * width, wide, 1), nn.SiLU(), nn.Conv2d(wide, wide, 1), nn.SiLU(), last)
 
-    def field(self, small: Tensor, chance: torch.Generator | None = None) -> Tensor:
+    def noise(self, small: Tensor, rng: torch.Generator | None = None) -> list[Tensor]:
+        count, _, height, width = small.shape
+        shapes = [(count, 1, height // size + 1, width // size + 1) for size in _MOTTLE_SIZES]
+        return [torch.randn(shape, generator=rng, device=small.device) for shape in shapes]
+
+    def field(self, small: Tensor, *noise: Tensor) -> Tensor:
         local = self.local(small)
         context = F.interpolate(self.context(local), local.shape[2:], mode="bilinear")
         out = self.head(torch.cat([local, context], 1)).float()
         # Noise fed in at the input would be ignored. Here the network only says how strongly it tints each place.
-        count, _, height, width = small.shape
+        height, width = small.shape[2:]
         mottle = torch.zeros_like(out[:, :3])
-        for size, amplitude in zip(_MOTTLE_SIZES, out[:, 15:].split(3, 1)):
-            noise = torch.randn(count, 1, height // size + 1, width // size + 1, generator=chance, device=out.device)
-            noise = F.interpolate(noise, scale_factor=size, mode="bilinear")[..., :height, :width]
-            mottle = mottle + (_MOTTLE_START + amplitude / 4) * noise
+        for size, coarse, amplitude in zip(_MOTTLE_SIZES, noise, out[:, 15:].split(3, 1), strict=True):
+            blotches = F.interpolate(coarse, scale_factor=size, mode="bilinear")[..., :height, :width]
+            mottle = mottle + (_MOTTLE_START + amplitude / 4) * blotches
         return out[:, :15] + _offsets(mottle)
 
     def forward(self, image: Tensor) -> Tensor:
-        field = self.field(F.avg_pool2d(image, self.reduction)).float().contiguous()
+        small = F.avg_pool2d(image, self.reduction)
+        field = self.field(small, *self.noise(small)).float().contiguous()
         field = F.interpolate(field, image.shape[2:], mode="bilinear").unflatten(1, (3, 5))  # (B, 3, 5, H, W)
         rows, columns = (
             (torch.arange(side, device=image.device) + torch.randint(GRAIN_SIDE, (1,), device=image.device))
@@ -127,7 +146,7 @@ class ResnetGenerator(Generator):
     def forward(self, image: Tensor) -> Tensor:
         return self.layers(image)
 
-    def field(self, small: Tensor, chance: torch.Generator | None = None) -> Tensor:
+    def field(self, small: Tensor, *noise: Tensor) -> Tensor:
         height, width = small.shape[2:]
         padded = F.pad(small, (0, -width % 8, 0, -height % 8), mode="replicate")
         return _offsets(self(padded)[..., :height, :width] - small)

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import torch
+
 from gan.networks import CompactGenerator, Generator, ResnetGenerator
 from thangka_data.errors import ThangkaError
 from thangka_data.utils.state_files import load_state, save_state
@@ -39,7 +41,8 @@ def load_generator(path: Path) -> tuple[Generator, dict[str, Any]]:
     """The network, and the record of how it was trained."""
     stored = load_state(path, _KIND, _VERSION)
     try:
-        generator = PRESETS[stored["preset"]].generator()
+        with torch.random.fork_rng([]):  # a new network draws random weights
+            generator = PRESETS[stored["preset"]].generator()
         generator.load_state_dict(stored["weights"])
     except (KeyError, RuntimeError):
         raise ThangkaError(f"{path}: its weights do not fit its preset; train it again") from None

@@ -1,30 +1,27 @@
-"""Finding the limbs in one image."""
+"""Finding the limbs in images."""
 
+import os
+from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from numbers import Real
+from typing import Any, overload
 
-import cv2
 import numpy as np
 
-from mythpose.inference.decoding import limbs_of
+from mythpose.inference.canvas import batches_by_canvas, canvas_size, on_canvas
+from mythpose.inference.decoding import least_candidate_score, limbs_of
 from mythpose.inference.defaults import DEFAULT_CONF
-from mythpose.inference.engines import Engine, open_engine, refiner_named, weights_named
+from mythpose.inference.engines import Engine, batch_size, open_engine, refiner_named, weights_named
+from mythpose.inference.inputs import ImageLike, decode_input, input_size
 from mythpose.inference.refiner import Refiner
-from mythpose.models.outputs import padded_side
+from mythpose.inference.rows import limb_rows
 from thangka_data.core.annotation import Annotation
 from thangka_data.core.schema import Schema
 from thangka_data.errors import ThangkaError
-from thangka_data.imaging.images import Decoded, read_reduced, size_of
-from thangka_data.imaging.masking import GREY
+from thangka_data.imaging.images import Decoded, size_of
 from thangka_data.utils.files import StrPath
-
-
-def padded(pixels: np.ndarray, canvas_wh: tuple[int, int] | None = None) -> tuple[np.ndarray, tuple[int, int]]:
-    """The image in the middle of a grey canvas, by default the least that the network takes; and its corner there."""
-    width, height = size_of(pixels)
-    across, down = np.subtract(canvas_wh or (padded_side(width), padded_side(height)), (width, height)).tolist()
-    left, top = across // 2, down // 2
-    canvas = cv2.copyMakeBorder(pixels, top, down - top, left, across - left, cv2.BORDER_CONSTANT, value=(GREY,) * 3)
-    return canvas, (left, top)
+from thangka_data.utils.parallel import core_count
 
 
 @dataclass(frozen=True)
@@ -55,29 +52,74 @@ class Predictor:
         """An image need not be decoded larger."""
         return max(self.imgsz, self.refiner.least_side if self.refiner else 0)
 
-    def __call__(self, image: StrPath | np.ndarray | Decoded, conf: float = DEFAULT_CONF) -> Annotation:
-        """An array is upright (H, W, 3) RGB bytes."""
-        if isinstance(image, np.ndarray):
-            if image.ndim != 3 or image.shape[2] != 3 or image.dtype != np.uint8 or not image.size:
-                raise ThangkaError(f"an image must be (H, W, 3) RGB bytes, not {image.shape} {image.dtype}")
-            image = Decoded(image, 1, size_of(image))
-        elif not isinstance(image, Decoded):
-            image = read_reduced(image, self.least_side)
-        pixels = image.fitted(self.imgsz)
-        canvas, (left, top) = padded(pixels, (self.imgsz, self.imgsz) if self.engine.square else None)
-        (boxes,), (chances,), (joints,) = self.engine(canvas[None])
-        found = limbs_of(boxes, chances, joints, size_of(pixels), self.schema, conf)
-        keypoints = found.keypoints - (left, top, 0)
-        keypoints[..., :2] = keypoints[..., :2].clip(0, np.array(found.size_wh) - 0.01)
-        found = replace(found, boxes_xyxy=found.boxes_xyxy - (left, top, left, top), keypoints=keypoints)
-        found = replace(found.resized(image.full_wh).clipped(), ignore_xyxy=np.zeros((0, 4)))
-        return self.refiner.sharpened(image, found) if self.refiner else found
+    @overload
+    def __call__(self, image: ImageLike, conf: float = DEFAULT_CONF) -> Annotation: ...  # type: ignore[overload-overlap]
+
+    @overload
+    def __call__(self, image: Iterable[ImageLike], conf: float = DEFAULT_CONF) -> list[Annotation]: ...
+
+    def __call__(self, image: Any, conf: float = DEFAULT_CONF) -> Annotation | list[Annotation]:
+        """A path, a PIL image or an upright (H, W, 3) array of RGB bytes; or a list of those, which is faster."""
+        if not (isinstance(conf, Real) and 0 <= conf <= 1):
+            raise ThangkaError(f"conf is the least score of a limb, so it must be from 0 to 1, not {conf!r}")
+        if isinstance(image, Iterable) and not isinstance(image, str | bytes | np.ndarray | Decoded):
+            return self._predict_list(list(image), conf)
+        return self.predict_batch([decode_input(image, self.least_side)], conf)[0]
+
+    def rows(self, found: Annotation | Sequence[Annotation]) -> list[dict[str, Any]]:
+        """One for each limb, as `pandas.DataFrame` takes them. `image` is the position in the list."""
+        annotations = [found] if isinstance(found, Annotation) else found
+        return [{"image": index} | row for index, one in enumerate(annotations) for row in limb_rows(one, self.schema)]
+
+    def _predict_list(self, images: list[ImageLike], conf: float) -> list[Annotation]:
+        """Threads decode the next batch while the network works on this one."""
+        batches = batches_by_canvas(list(map(input_size, images)), self.imgsz, batch_size(self.engine))
+        found: dict[int, Annotation] = {}
+        with ThreadPoolExecutor(core_count()) as decoders:
+            decoding = (decoders.map(lambda index: self._decoded(images[index]), batch) for batch in batches)
+            ahead = next(decoding, iter(()))
+            for batch in batches:
+                decoded, fitted = zip(*ahead)
+                ahead = next(decoding, iter(()))
+                found.update(zip(batch, self._predict_fitted(decoded, fitted, conf)))
+        return [found[index] for index in range(len(images))]
+
+    def _decoded(self, image: ImageLike) -> tuple[Decoded, np.ndarray]:
+        decoded = decode_input(image, self.least_side)
+        return decoded, decoded.fitted(self.imgsz)
+
+    def predict_batch(self, images: Sequence[Decoded], conf: float) -> list[Annotation]:
+        return self._predict_fitted(images, [image.fitted(self.imgsz) for image in images], conf)
+
+    def _predict_fitted(self, images: Sequence[Decoded], fitted: Sequence[np.ndarray], conf: float) -> list[Annotation]:
+        canvases = [canvas_size(image.full_wh, self.imgsz, self.engine.square) for image in images]
+        found: dict[int, Annotation] = {}
+        for canvas_wh in set(canvases):
+            indices = [index for index, own in enumerate(canvases) if own == canvas_wh]
+            batch, corners = on_canvas([fitted[index] for index in indices], canvas_wh)
+            outputs = self.engine(batch, least_candidate_score(conf))
+            for index, corner, boxes, probabilities, joints in zip(indices, corners, *outputs):
+                limbs = limbs_of(boxes, probabilities, joints, size_of(fitted[index]), self.schema, conf)
+                found[index] = _in_image(limbs, corner, images[index].full_wh)
+        in_order = [found[index] for index in range(len(images))]
+        return self.refiner.sharpened(images, in_order) if self.refiner else in_order
+
+
+def _in_image(limbs: Annotation, corner: tuple[int, int], full_wh: tuple[int, int]) -> Annotation:
+    """From the canvas's pixels to those of the whole image."""
+    keypoints = limbs.keypoints - (*corner, 0)
+    keypoints[..., :2] = keypoints[..., :2].clip(0, np.array(limbs.size_wh) - 0.01)
+    moved = replace(limbs, boxes_xyxy=limbs.boxes_xyxy - (*corner, *corner), keypoints=keypoints)
+    return replace(moved.resized(full_wh).clipped(), ignore_xyxy=np.zeros((0, 4)))
 
 
 def load_model(
     weights: StrPath | None = None, device: str | None = None, imgsz: int | None = None, refine: StrPath | None = None
 ) -> Predictor | Refiner:
     """Whichever kind `weights` holds."""
+    for name in (weights, refine):
+        if not isinstance(name, str | os.PathLike | None):
+            raise ThangkaError(f"a model is named by its path, not by {name!r}")
     path = weights_named(weights)
     engine, schema, side, on_crops = open_engine(path, device, imgsz)
     second = refiner_named(refine, path)

@@ -56,15 +56,10 @@ def painting(dataset, mixture, number):
     return Recipe(damage=Damage(), wear=True).paint((pixels, labels), schema, number, _AGED)[0]
 
 
-def _entry(name, labels, schema):
-    image, limbs = coco.encode(labels, schema)
-    return {"file_name": name, **image}, limbs
-
-
 def _write(dataset, mixture, out, number):
     pixels, labels = painting(dataset, mixture, number)
     write_atomically(out / image_file("train", f"{number}.jpg"), encode_image(pixels, quality=85))
-    return _entry(f"{number}.jpg", labels, _originals(dataset, mixture.side)[0])
+    return {"file_name": f"{number}.jpg"}, labels
 
 
 def build_starter_data(dataset: Path, out: Path, mixture: Mixture) -> None:
@@ -73,7 +68,7 @@ def build_starter_data(dataset: Path, out: Path, mixture: Mixture) -> None:
     _originals(dataset, mixture.side)  # workers inherit them
     numbers = range(mixture.real + mixture.synthetic)
     splits = {"train": list(parallel_map(partial(_write, dataset, mixture, out), numbers, "Painting", chunk=16))}
-    splits["val"] = [_entry(sample.path.name, sample.annotation, schema) for sample in held]
+    splits["val"] = [({"file_name": sample.path.name}, sample.annotation) for sample in held]
     for sample in held:
         write_atomically(out / image_file("val", sample.path.name), sample.path.read_bytes())
     for split in SPLITS:

@@ -36,6 +36,8 @@ def command(function: Callable[Parameters, Result]) -> Callable[Parameters, Resu
             bound.arguments[name] = _converted(name, bound.arguments[name], hints[name])
         try:
             return function(*bound.args, **bound.kwargs)
+        except MemoryError:
+            raise ThangkaError("ran out of memory; free some, or use smaller images (convert --max-side)") from None
         except BrokenPipeError:
             raise
         except OSError as cause:

@@ -1,5 +1,7 @@
 """`augment`."""
 
+from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -30,6 +32,7 @@ def augment(
     seed: Seed = 0,
     workers: Count | None = None,
     preview: StrPath | None = None,
+    device: str | None = None,
 ) -> Augmentation | Preview:
     """Make augmented copies of the training images. They replace the previous copies."""
     recipe = make_recipe(
@@ -45,6 +48,13 @@ def augment(
     )
     if copies and not recipe.names():
         raise UsageError("choose at least one of --robe, --cyclegan, --wear, --classic and --transforms")
-    if preview:
-        return draw_preview(Path(dataset), recipe, seed, Path(preview))
-    return augment_dataset(Path(dataset), recipe, copies, seed, workers)
+    if device and not cyclegan:
+        raise UsageError("--device goes with --cyclegan: the other effects are painted on the CPU")
+    with ExitStack() as held:
+        if recipe.damage:
+            from thangka_torch.devices import choose_device
+
+            recipe = replace(recipe, damage=held.enter_context(recipe.damage.on(choose_device(device), workers)))
+        if preview:
+            return draw_preview(Path(dataset), recipe, seed, Path(preview))
+        return augment_dataset(Path(dataset), recipe, copies, seed, workers)

@@ -4,12 +4,11 @@ from pathlib import Path
 from typing import Literal
 
 from gan import train as training
-from gan.apply import Damage, age_folder
+from gan.apply import AgedImages, Damage, age_folder
 from gan.presets import BUNDLED
-from mythpose.models.devices import choose_device, has_fast_bfloat16
 from thangka.arguments import Count, Log, Minutes, Seed, Share, command, existing, optional_path
 from thangka_data.utils.files import StrPath
-from thangka_data.utils.report import Report
+from thangka_torch.devices import choose_device
 
 
 @command
@@ -26,21 +25,11 @@ def train_gan(
     seed: Seed = 0,
     device: str | None = None,
     log: Log = print,
-) -> Report:
+) -> training.GanRun:
     """Learn what age does, from a folder of clean paintings and an unrelated one of damaged paintings."""
-    settings, chosen = training.GanSettings(preset, steps, minutes, holdout, seed), choose_device(device)
-    return Report(
-        training.train_gan(
-            existing(clean),
-            existing(damaged),
-            optional_path(out),
-            settings,
-            chosen,
-            has_fast_bfloat16(chosen),
-            resume,
-            log,
-        )
-    )
+    settings = training.GanSettings(preset, steps, minutes, holdout, seed)
+    folders = existing(clean), existing(damaged), optional_path(out)
+    return training.train_gan(*folders, settings, choose_device(device), resume, log)
 
 
 @command
@@ -52,8 +41,8 @@ def apply_gan(
     overwrite: bool = False,
     seed: Seed = 0,
     device: str | None = None,
-) -> Report:
+) -> AgedImages:
     """Age an image, or every image in a folder."""
-    damage = Damage(optional_path(generator) or BUNDLED, str(choose_device(device)))
-    written, findings = age_folder(existing(images), Path(out), damage, seed, overwrite)
-    return Report(findings, [f"Wrote {written} aged images to {out}."])
+    source = existing(images)
+    with Damage(optional_path(generator) or BUNDLED).on(choose_device(device)) as damage:
+        return age_folder(source, Path(out), damage, seed, overwrite)

@@ -5,24 +5,23 @@ import os
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
-from typing import Literal
-
-import numpy as np
+from typing import Any, Literal
 
 from mythpose.inference.defaults import DEFAULT_CONF
-from mythpose.inference.engines import describe_models, refiner_named, weights_named, workers_for
+from mythpose.inference.engines import describe_models, refiner_named, weights_named
+from mythpose.inference.rows import limb_rows
+from mythpose.inference.workers import map_batches
 from mythpose.predictor import Predictor
 from thangka.arguments import Confidence, ImageSize, command, existing
 from thangka_data.core.annotation import Annotation
+from thangka_data.core.schema import Schema
 from thangka_data.errors import Finding, ThangkaError, refusal, warning
 from thangka_data.formats import coco, labelme
 from thangka_data.imaging.drawing import draw_skeletons, save_picture
-from thangka_data.imaging.images import find_images, output_stems, read_reduced
-from thangka_data.utils.files import StrPath, read_json, stamp_of, write_atomically
-from thangka_data.utils.parallel import parallel_map
-from thangka_data.utils.report import Report, counted
+from thangka_data.imaging.images import Decoded, find_images, output_stems, probe, read_reduced
+from thangka_data.utils.files import StrPath, read_json, write_atomically
+from thangka_data.utils.report import counted
 
 RESULTS = "coco-results.json"
 _POSE, _HEAT = ".pose.jpg", ".gradcam.jpg"
@@ -31,87 +30,29 @@ _DOUBTFUL = 10  # listed
 
 
 @dataclass(frozen=True)
-class PredictSettings:
-    weights: Path
-    refine: Path | None
-    conf: float
-    formats: tuple[str, ...] = ("labelme",)  # also coco, pictures and gradcam
-    device: str | None = None
-    imgsz: int | None = None
-
-
-@cache
-def _predictor(settings: PredictSettings, _stamp: str) -> Predictor:
-    return Predictor.load(settings.weights, settings.device, settings.imgsz, settings.refine or "none")
-
-
-def _may_replace(path: Path) -> bool:
-    with suppress(ThangkaError, OSError):
-        return not os.path.lexists(path) or labelme.is_untouched_prediction(read_json(path))
-    return False
-
-
-def _path_from(folder: Path, image: Path) -> str:
-    try:
-        return Path(os.path.relpath(image.parent.resolve() / image.name, folder.resolve())).as_posix()
-    except ValueError:  # another drive
-        return image.resolve().as_posix()
-
-
-@dataclass(frozen=True)
-class _Worker:
-    settings: PredictSettings
-    stamp: str
+class Predictions:
     out: Path
+    models: str
+    schema: Schema
+    found: dict[Path, Annotation]  # by image
+    findings: list[Finding]
 
-    def __call__(self, job: tuple[Path, str]) -> tuple[Annotation | None, Finding | None]:
-        (source, stem), settings, finding = job, self.settings, None
-        predictor, drawn = _predictor(settings, self.stamp), {"pictures", "gradcam"}.intersection(settings.formats)
-        try:
-            image = read_reduced(source, max(predictor.least_side, _PICTURE_SIDE * bool(drawn)))
-        except (ThangkaError, OSError) as cause:
-            return None, refusal(cause, str(source))
-        found, target = predictor(image, settings.conf), self.out / f"{stem}.json"
-        if "labelme" in settings.formats:
-            if _may_replace(target):
-                write_atomically(target, labelme.dump(found, predictor.schema, _path_from(target.parent, source), True))
-            else:
-                finding = warning("kept", "holds someone's work and is kept; delete it to predict anew").about(
-                    str(target)
-                )
-        if "pictures" in drawn:
-            save_picture(
-                self.out / f"{stem}{_POSE}", draw_skeletons(image.pixels, found, predictor.schema, _PICTURE_SIDE)
-            )
-        if "gradcam" in drawn:
-            from mythpose.inference.gradcam import draw_gradcam
+    def rows(self) -> list[dict[str, Any]]:
+        """One for each limb, as `pandas.DataFrame` takes them."""
+        return [
+            {"image": str(image)} | row for image, limbs in self.found.items() for row in limb_rows(limbs, self.schema)
+        ]
 
-            save_picture(self.out / f"{stem}{_HEAT}", draw_gradcam(predictor, image, settings.conf, _PICTURE_SIDE))
-        return found, finding
+    def __str__(self) -> str:
+        lines = [f"{self.out}: predicted {counted(len(self.found), 'image')} with {self.models}."]
+        if doubts := sorted((_mean_score(limbs), str(image)) for image, limbs in self.found.items()):
+            lines.append("The least certain, by mean score:")
+            lines += [f"  {score:.2f}  {name}" for score, name in doubts[:_DOUBTFUL]]
+        return "\n".join(lines)
 
 
-def predict_files(source: Path, out: Path, settings: PredictSettings) -> Report:
-    images = [path for path in find_images(source, excluding=out) if not path.name.endswith((_POSE, _HEAT))]
-    jobs, models = list(zip(images, output_stems(images, source))), (settings.weights, settings.refine)
-    stamp = " ".join(stamp_of(path) for path in models if path)
-    engine = _predictor(settings, stamp).engine  # a bad file is refused here, and forked workers inherit a good one
-    workers = workers_for(engine, len(jobs))
-    report, results, doubts = Report(), [], []
-    outcomes = parallel_map(_Worker(settings, stamp, out), jobs, "Predicting", workers=workers, chunk=2)
-    for number, ((image, _), (found, finding)) in enumerate(zip(jobs, outcomes), 1):
-        report.findings += [finding] if finding else []
-        if found is not None:
-            doubts.append(
-                (float(np.mean(found.scores)) if found.scores is not None and len(found) else 0.0, str(image))
-            )
-            if "coco" in settings.formats:
-                results += [entry | {"file_name": image.name} for entry in coco.results(found, number)]
-    if "coco" in settings.formats:
-        write_atomically(out / RESULTS, json.dumps(results).encode())
-    report.lines.append(f"{out}: predicted {counted(len(doubts), 'image')} with {describe_models(*models)}.")
-    report.lines += ["The least certain, by mean score:"] if doubts else []
-    report.lines += [f"  {score:.2f}  {name}" for score, name in sorted(doubts)[:_DOUBTFUL]]
-    return report
+def _mean_score(limbs: Annotation) -> float:
+    return float(limbs.scores.mean()) if limbs.scores is not None and len(limbs) else 0.0
 
 
 @command
@@ -125,8 +66,87 @@ def predict(
     formats: Sequence[Literal["labelme", "coco", "pictures", "gradcam"]] = ("labelme",),
     imgsz: ImageSize | None = None,
     device: str | None = None,
-) -> Report:
+) -> Predictions:
     """Find the limbs in an image, or in every image in a folder."""
+    source, writer = existing(images), _Writer(Path(out), tuple(formats), conf)
+    paths = [path for path in find_images(source, excluding=writer.out) if not path.name.endswith((_POSE, _HEAT))]
     first = weights_named(weights)
-    settings = PredictSettings(first, refiner_named(refine, first), conf, tuple(formats), device, imgsz)
-    return predict_files(existing(images), Path(out), settings)
+    second = refiner_named(refine, first)
+    predictor = Predictor.load(first, device, imgsz, second or "none")
+    jobs = list(zip(paths, output_stems(paths, source)))
+    needs_gradients = "gradcam" in formats and predictor.engine.backend != "cpu"  # a worker has no GPU of its own
+    outcomes = map_batches(writer, predictor, jobs, list(map(_size_if_known, paths)), in_process=needs_gradients)
+    found = {path: limbs for path, (limbs, _) in zip(paths, outcomes) if limbs is not None}
+    if "coco" in formats:
+        results = [
+            entry | {"file_name": path.name}
+            for number, path in enumerate(paths, 1)
+            if path in found
+            for entry in coco.results(found[path], number)
+        ]
+        write_atomically(writer.out / RESULTS, json.dumps(results).encode())
+    findings = [finding for _, finding in outcomes if finding]
+    return Predictions(writer.out, describe_models(first, second), predictor.schema, found, findings)
+
+
+def _size_if_known(path: Path) -> tuple[int, int]:
+    """A bad file is reported in its turn."""
+    with suppress(ThangkaError, OSError):
+        return probe(path).size_wh
+    return 1, 1
+
+
+@dataclass(frozen=True)
+class _Writer:
+    out: Path
+    formats: tuple[str, ...]
+    conf: float
+
+    def __call__(
+        self, predictor: Predictor, jobs: list[tuple[Path, str]]
+    ) -> list[tuple[Annotation | None, Finding | None]]:
+        draws = "pictures" in self.formats or "gradcam" in self.formats
+        least_side = max(predictor.least_side, _PICTURE_SIDE) if draws else predictor.least_side
+        outcomes: dict[Path, tuple[Annotation | None, Finding | None]] = {}
+        images = {}
+        for source, stem in jobs:
+            try:
+                images[source, stem] = read_reduced(source, least_side)
+            except (ThangkaError, OSError) as cause:
+                outcomes[source] = None, refusal(cause, str(source))
+        found = predictor.predict_batch(list(images.values()), self.conf)
+        for ((source, stem), image), limbs in zip(images.items(), found):
+            finding = self._write_labelme(limbs, predictor.schema, source, stem) if "labelme" in self.formats else None
+            self._draw(predictor, image, limbs, stem)
+            outcomes[source] = limbs, finding
+        return [outcomes[source] for source, _ in jobs]
+
+    def _write_labelme(self, limbs: Annotation, schema: Schema, source: Path, stem: str) -> Finding | None:
+        target = self.out / f"{stem}.json"
+        if not _may_replace(target):
+            return warning("kept", "holds someone's work and is kept; delete it to predict anew").about(str(target))
+        write_atomically(target, labelme.dump(limbs, schema, _path_from(target.parent, source), True))
+        return None
+
+    def _draw(self, predictor: Predictor, image: Decoded, limbs: Annotation, stem: str) -> None:
+        if "pictures" in self.formats:
+            picture = draw_skeletons(image.pixels, limbs, predictor.schema, _PICTURE_SIDE)
+            save_picture(self.out / f"{stem}{_POSE}", picture)
+        if "gradcam" in self.formats:
+            from mythpose.inference.gradcam import draw_gradcam
+
+            picture = draw_gradcam(predictor.engine, image, predictor.imgsz, self.conf, _PICTURE_SIDE)
+            save_picture(self.out / f"{stem}{_HEAT}", picture)
+
+
+def _may_replace(path: Path) -> bool:
+    with suppress(ThangkaError, OSError):
+        return not os.path.lexists(path) or labelme.is_untouched_prediction(read_json(path))
+    return False
+
+
+def _path_from(folder: Path, image: Path) -> str:
+    try:
+        return Path(os.path.relpath(image.parent.resolve() / image.name, folder.resolve())).as_posix()
+    except ValueError:  # another drive
+        return image.resolve().as_posix()

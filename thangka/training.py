@@ -6,13 +6,13 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from mythpose.models.devices import choose_device
 from mythpose.training.choices import choose_training
 from mythpose.training.train import train as run_training
 from thangka.arguments import Count, ImageSize, Log, Minutes, Seed, Share, command, optional_path
 from thangka.effects import ROBE_R, make_recipe
 from thangka_data.utils.files import StrPath
 from thangka_data.utils.report import Report
+from thangka_torch.devices import choose_device
 
 Switch = Literal["classic", "assb", "fusion", "kal", "msfa", "attention", "scales", "distance", "angle"]
 

@@ -1,12 +1,12 @@
 """Augmented batches. Each depends only on the seed and the step, so a run can be resumed or shared among workers."""
 
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
 
+from mythpose.data.targets import Targets, collate
 from mythpose.models.outputs import padded_side
 from thangka_data.augment.classic import Classic, ClassicSettings, Picture, Placement, apply_classic, choose_classic
 from thangka_data.augment.recipe import Recipe
@@ -17,49 +17,23 @@ from thangka_data.errors import ThangkaError
 from thangka_data.imaging.images import size_of
 
 ONLINE = ClassicSettings(zoom=(0.75, 1.6), shift=0.08, stretch=0.1, hue=0.15)
-_PAINTED_SHARE = 0.3  # of the samples, for each of robes, damage and wear
-_HEADROOM = 1.3  # images are kept this much larger than the canvas, for zooming in
+PAINTED_SHARE = 0.3  # of the samples, for each of robes, damage and wear
+HEADROOM = 1.3  # images are kept this much larger than the canvas, for zooming in
 _CACHE_BYTES = 2**31
 
 
-class Targets(NamedTuple):
-    """Padded to N limbs and M ignore regions an image."""
-
-    boxes: Tensor  # (B, N, 4)
-    classes: Tensor  # (B, N), -1 for padding
-    keypoints: Tensor  # (B, N, K, 3)
-    figures: Tensor  # (B, N)
-    ignored: Tensor  # (B, M, 4)
-    known_parts: Tensor  # (B, P)
-    known_joints: Tensor  # (B, K)
-
-
-def collate(annotations: list[Annotation], schema: Schema) -> Targets:
-    def pad(arrays: list[np.ndarray], dtype: type) -> Tensor:
-        out: np.ndarray = np.full((len(arrays), max(1, *map(len, arrays)), *arrays[0].shape[1:]), -1, dtype)
-        for row, array in zip(out, arrays):
-            row[: len(array)] = array
-        return torch.from_numpy(out)
-
-    return Targets(
-        pad([a.boxes_xyxy for a in annotations], np.float32),
-        pad([a.classes for a in annotations], np.int64),
-        pad([a.keypoints for a in annotations], np.float32),
-        pad([a.figures for a in annotations], np.int64),
-        pad([a.ignore_xyxy for a in annotations], np.float32),
-        torch.tensor([[part not in a.unlabelled_parts for part in range(len(schema.parts))] for a in annotations]),
-        torch.tensor([[slot not in a.unlabelled_joints for slot in range(len(schema.joints))] for a in annotations]),
-    )
-
-
 class Batches(torch.utils.data.Dataset):
+    """Whole paintings, drawn on the CPU."""
+
     def __init__(
         self, samples: list[Sample], schema: Schema, recipe: Recipe, imgsz: int, size: int, seed: int, workers: int
     ) -> None:
-        self.samples, self.schema, self.recipe, self.size, self.seed = samples, schema, recipe, size, seed
-        self.imgsz, self._room = imgsz, _CACHE_BYTES // max(1, workers)
+        self.samples, self.schema, self.recipe = samples, schema, recipe
+        self.imgsz, self.size, self.seed = imgsz, size, seed
         self._cache: dict[int, Picture] = {}
-        self._order = -1, np.zeros(0, int)
+        self._cache_room = _CACHE_BYTES // max(1, workers)
+        self._epoch = -1
+        self._order = np.zeros(0, int)
 
     @cached_property
     def canvas_wh(self) -> tuple[int, int]:
@@ -73,51 +47,73 @@ class Batches(torch.utils.data.Dataset):
     def images_a_batch(self) -> int:
         return self.size
 
-    def __getitem__(self, key: tuple[int, float]) -> tuple[Tensor, Targets] | ThangkaError:
+    def __getitem__(self, key: tuple[int, float]) -> tuple[Any, Targets] | ThangkaError:
         """`key` is the batch's number and the share of the full size to make it at.
 
         An error is returned, because one raised in a worker would arrive wrapped in a traceback.
         """
         try:
-            pixels, annotations = zip(*self._pictures(*key))
+            images, annotations = self._make(*key)
         except ThangkaError as cause:
             return cause
-        return torch.from_numpy(np.stack(pixels)), collate(list(annotations), self.schema)
+        return images, collate(annotations, self.schema, annotations[0].size_wh)
+
+    def _make(self, number: int, scale: float) -> tuple[Any, list[Annotation]]:
+        pictures = self._pictures(number, scale)
+        return torch.from_numpy(np.stack([pixels for pixels, _ in pictures])), [labels for _, labels in pictures]
 
     def _pictures(self, number: int, scale: float) -> list[Picture]:
-        width, height = (padded_side(max(64, scale * side - 16)) for side in self.canvas_wh)
-        return [self._picture(number * self.size + slot, (width, height)) for slot in range(self.size)]
+        return [self._picture(choice, rng, self._canvas_at(scale)) for choice, rng in self._choices(number)]
 
-    def _picture(self, position: int, canvas_wh: tuple[int, int]) -> Picture:
-        index, rng = self._index(position), np.random.default_rng([self.seed, 1, position])
-        choice = Classic((Placement(index),))
-        if self.recipe.classic:
-            choice = choose_classic(index, len(self.samples), ONLINE, rng)
+    def _picture(self, choice: Classic, rng: np.random.Generator, canvas_wh: tuple[int, int]) -> Picture:
         return apply_classic(choice, lambda placement: self._painted(placement.source, rng), canvas_wh, self.schema)
+
+    def _canvas_at(self, scale: float) -> tuple[int, int]:
+        width, height = (padded_side(max(64, scale * side - 16)) for side in self.canvas_wh)
+        return width, height
+
+    def _choices(self, number: int) -> list[tuple[Classic, np.random.Generator]]:
+        """For each image of the batch. Its generator goes on to choose the painted effects."""
+        choices = []
+        for position in range(number * self.size, (number + 1) * self.size):
+            index = self._index(position)
+            rng = np.random.default_rng([self.seed, 1, position])
+            if self.recipe.classic:
+                choices.append((choose_classic(index, len(self.samples), ONLINE, rng), rng))
+            else:
+                choices.append((Classic((Placement(index),)), rng))
+        return choices
 
     def _index(self, position: int) -> int:
         epoch, place = divmod(position, len(self.samples))
-        if self._order[0] != epoch:
-            self._order = epoch, np.random.default_rng([self.seed, 0, epoch]).permutation(len(self.samples))
-        return int(self._order[1][place])
+        if self._epoch != epoch:
+            self._epoch = epoch
+            self._order = np.random.default_rng([self.seed, 0, epoch]).permutation(len(self.samples))
+        return int(self._order[place])
+
+    def _paint_seed(self, index: int, rng: np.random.Generator) -> int | None:
+        """An augmented copy gets none, as it has been robed and damaged already."""
+        return None if self.samples[index].augmentation else int(rng.integers(2**31))
 
     def _painted(self, index: int, rng: np.random.Generator) -> Picture:
-        picture = self._decoded(index)
-        if self.samples[index].augmentation:  # it has been robed and damaged already
-            return picture
-        return self.recipe.paint(picture, self.schema, int(rng.integers(2**31)), _PAINTED_SHARE)[0]
+        picture, seed = self._decoded(index), self._paint_seed(index, rng)
+        return picture if seed is None else self.recipe.paint(picture, self.schema, seed, PAINTED_SHARE)[0]
 
-    def _side_for(self, _annotation: Annotation) -> float:
-        return _HEADROOM * self.imgsz
+    def side_for(self, annotation: Annotation) -> float:
+        """The longer side at which an image is kept."""
+        return min(HEADROOM * self.imgsz, max(annotation.size_wh))
+
+    def read(self, index: int) -> np.ndarray:
+        sample = self.samples[index]
+        side = self.side_for(sample.annotation)
+        return np.ascontiguousarray(sample.read_or_stop(side).fitted(side))
 
     def _decoded(self, index: int) -> Picture:
         if index in self._cache:
             return self._cache[index]
-        sample = self.samples[index]
-        side = min(self._side_for(sample.annotation), max(sample.annotation.size_wh))
-        pixels = sample.read_or_stop(side).fitted(side)
-        picture = np.ascontiguousarray(pixels), sample.annotation.resized(size_of(pixels))
-        if self._room > 0:
+        pixels = self.read(index)
+        picture = pixels, self.samples[index].annotation.resized(size_of(pixels))
+        if self._cache_room > 0:
             self._cache[index] = picture
-            self._room -= pixels.nbytes
+            self._cache_room -= pixels.nbytes
         return picture

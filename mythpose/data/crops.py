@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from mythpose.data.batches import ONLINE, Batches
-from mythpose.inference.refiner import crop_side, framing
+from mythpose.data.framing import crop_side, framing
 from thangka_data.augment.classic import Classic, Picture, Placement, apply_classic, choose_classic
 from thangka_data.core.annotation import Annotation
 
@@ -25,12 +25,15 @@ class Crops(Batches):
     def images_a_batch(self) -> int:
         return math.ceil(self.size * len(self.samples) / sum(len(sample.annotation) for sample in self.samples))
 
-    def _side_for(self, annotation: Annotation) -> float:
-        return max(annotation.size_wh) * self.imgsz / crop_side(annotation.boxes_xyxy).min()
+    def side_for(self, annotation: Annotation) -> float:
+        return max(annotation.size_wh) * min(1, self.imgsz / crop_side(annotation.boxes_xyxy).min())
 
     def _pictures(self, number: int, _scale: float) -> list[Picture]:
-        rng, first = np.random.default_rng([self.seed, 2, number]), number * self.images_a_batch
-        sources = [self._painted(self._index(first + slot), rng) for slot in range(self.images_a_batch)]
+        rng = np.random.default_rng([self.seed, 2, number])
+        indices = [self._index(number * self.images_a_batch + slot) for slot in range(self.images_a_batch)]
+        sources = [self._painted(index, rng) for index in indices]
+        if not any(len(labels) for _, labels in sources):  # a user's transforms have cropped every limb away
+            sources = list(map(self._decoded, indices))
         limbs = [(picture, row) for picture in sources for row in range(len(picture[1]))]
         return [self._crop(*limbs[index], rng) for index in np.resize(rng.permutation(len(limbs)), self.size)]
 

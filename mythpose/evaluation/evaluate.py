@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from mythpose.evaluation.metrics import score_image, summarise
+from mythpose.evaluation.metrics import ImageScore, score_image, summarise
 from mythpose.evaluation.pictures import draw_scores
-from mythpose.inference.engines import workers_for
+from mythpose.inference.defaults import DEFAULT_CONF
 from mythpose.inference.refiner import Refiner
+from mythpose.inference.workers import map_batches
 from mythpose.predictor import Predictor
 from thangka_data.core.annotation import Annotation
 from thangka_data.core.schema import Schema
@@ -18,24 +19,37 @@ from thangka_data.errors import ThangkaError
 from thangka_data.formats import labelme
 from thangka_data.imaging.images import Decoded
 from thangka_data.utils.files import read_json
-from thangka_data.utils.parallel import parallel_map
 
 LEAST_CONF = 0.005  # average precision needs the unsure predictions too
 _OF_BOXES = ("box_map50", "box_map75", "box_map", "precision", "recall", "right_counts")
 
 
-def predict_one(model: Predictor | Refiner, image: Decoded, truth: Annotation, conf: float) -> Annotation:
+def predict_batch(
+    model: Predictor | Refiner, images: list[Decoded], truths: list[Annotation], conf: float
+) -> list[Annotation]:
     """HRNet-MSFA by itself is shown the true boxes."""
-    return model.within(image, truth) if isinstance(model, Refiner) else model(image, conf)
+    return model.within(images, truths) if isinstance(model, Refiner) else model.predict_batch(images, conf)
 
 
-def _predict_sample(model: Predictor | Refiner, sample: Sample) -> Annotation:
-    return predict_one(model, sample.read_or_stop(model.least_side), sample.annotation, LEAST_CONF)
+def _score_batch(
+    schema: Schema, conf: float, model: Predictor | Refiner, samples: list[Sample]
+) -> list[tuple[Annotation, ImageScore]]:
+    truths = [sample.annotation for sample in samples]
+    found = predict_batch(model, [sample.read_or_stop(model.least_side) for sample in samples], truths, LEAST_CONF)
+    return [(limbs, score_image(truth, limbs, schema, conf)) for truth, limbs in zip(truths, found)]
 
 
-def predict_samples(model: Predictor | Refiner, samples: list[Sample], workers: int | None = 1) -> list[Annotation]:
-    sizes = (sample.annotation.size_wh for sample in samples)
-    return list(parallel_map(partial(_predict_sample, model), samples, "Predicting", workers=workers, sizes_wh=sizes))
+def score_samples(
+    model: Predictor | Refiner,
+    samples: list[Sample],
+    schema: Schema,
+    conf: float = DEFAULT_CONF,
+    in_process: bool = False,
+) -> tuple[list[Annotation], list[ImageScore]]:
+    """Each image's prediction, and its score."""
+    sizes = [sample.annotation.size_wh for sample in samples]
+    scored = map_batches(partial(_score_batch, schema, conf), model, samples, sizes, in_process)
+    return [limbs for limbs, _ in scored], [score for _, score in scored]
 
 
 def read_predictions(folder: Path, samples: list[Sample], schema: Schema) -> list[Annotation]:
@@ -71,10 +85,10 @@ def evaluate(
         raise ThangkaError(f"{dataset} has no {split} images; name another --split")
     if isinstance(source, Path):
         predictions = read_predictions(source, samples, schema)
+        images = [score_image(sample.annotation, found, schema, conf) for sample, found in zip(samples, predictions)]
     else:
         require_schema(schema, source.schema, "the model")
-        predictions = predict_samples(source, samples, workers_for(source.engine, len(samples)))
-    images = [score_image(sample.annotation, found, schema, conf) for sample, found in zip(samples, predictions)]
+        predictions, images = score_samples(source, samples, schema, conf)
     scores = {"split": split} | summarise(images, schema)
     if isinstance(source, Refiner):
         scores = _without_boxes(scores)

@@ -12,15 +12,28 @@ from thangka_data.core.schema import Schema
 _MOST_CANDIDATES, _MOST_LIMBS = 1000, 500  # of each part
 _SAME_JOINTS, _SAME_BOX = 0.35, 0.5
 _AGREEING = 0.5
+_VOTING_MARGIN = 4
 _LEAST_SCORE = 0.03  # assembly may still raise a limb this weak
 
 
+def least_candidate_score(conf: float) -> float:
+    """Weaker anchors play no part."""
+    return min(conf, _LEAST_SCORE) / _VOTING_MARGIN
+
+
 def limbs_of(
-    boxes: np.ndarray, chances: np.ndarray, joints: np.ndarray, size_wh: tuple[int, int], schema: Schema, conf: float
+    boxes: np.ndarray,
+    probabilities: np.ndarray,
+    joints: np.ndarray,
+    size_wh: tuple[int, int],
+    schema: Schema,
+    conf: float,
 ) -> Annotation:
     """The arrays are the network's decoded outputs for one image: (A, 4), (A, P) and (A, K, values)."""
     least = min(conf, _LEAST_SCORE)
-    rows = [row for part, own in enumerate(chances.T) for row in _suppress(boxes, own, joints, part, schema, least)]
+    rows = [
+        row for part, own in enumerate(probabilities.T) for row in _suppress(boxes, own, joints, part, schema, least)
+    ]
     rows.sort(key=lambda row: -row[0])
     scores, classes = np.array([row[0] for row in rows], float), np.array([row[1] for row in rows], int)
     boxes = np.array([row[2] for row in rows], float).reshape(-1, 4)
@@ -41,7 +54,7 @@ def _suppress(
     Fanned arms and crossed legs share most of a box. So limbs are told apart by the joint in which they differ
     most, leaving out shoulders and hips, which may be shared.
     """
-    order = np.flatnonzero(scores >= conf / 4)  # weaker ones still have a vote
+    order = np.flatnonzero(scores >= conf / _VOTING_MARGIN)  # weaker ones still have a vote
     order = order[np.argsort(-scores[order], kind="stable")[:_MOST_CANDIDATES]]
     boxes, scores, joints = boxes[order], scores[order], joints[order]
     own = schema.slots_of_part[part] & ~schema.shared

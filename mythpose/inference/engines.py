@@ -1,7 +1,7 @@
 """Finding a model's file, and opening it in torch or ONNX Runtime."""
 
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -19,10 +19,24 @@ STARTER, STARTER_REFINER = (
 
 
 class Engine(Protocol):
-    square: bool  # it wants every image on one square canvas
+    @property
+    def backend(self) -> str:
+        """onnx, or the type of torch's device."""
 
-    def __call__(self, batch: np.ndarray) -> list[np.ndarray]:
-        """From (B, H, W, 3) bytes to a network's decoded outputs."""
+    @property
+    def square(self) -> bool:
+        """It wants every image on one square canvas."""
+
+    def __call__(self, batch: np.ndarray, least_score: float = 0.0) -> list[Any]:
+        """From (B, H, W, 3) bytes to a network's decoded outputs, each with an entry for each image.
+
+        Anchors that score under `least_score` for every part may be left out.
+        """
+
+
+def batch_size(engine: Engine) -> int:
+    """Of whole paintings."""
+    return {"onnx": 1, "cpu": 4}.get(engine.backend, 16)
 
 
 def weights_named(weights: StrPath | None) -> Path:
@@ -45,11 +59,6 @@ def describe_models(weights: Path, refiner: Path | None) -> str:
     return " and ".join(bundled.get(path, str(path)) for path in (weights, refiner) if path)
 
 
-def workers_for(engine: Engine, images: int) -> int | None:
-    """torch does best on a CPU with one image a core. A GPU and ONNX Runtime spread the work themselves."""
-    return None if str(getattr(engine, "device", "")) == "cpu" and images > 8 else 1
-
-
 def is_onnx(path: Path) -> bool:
     return path.suffix.lower() == ".onnx"
 
@@ -62,8 +71,8 @@ def open_engine(path: Path, device: str | None, imgsz: int | None) -> tuple[Engi
         return load_onnx(path, device, imgsz)
     from mythpose.inference.torch_engine import TorchEngine
     from mythpose.models.checkpoints import load_checkpoint
-    from mythpose.models.devices import choose_device
     from mythpose.models.hrnet import HrnetMsfa
+    from thangka_torch.devices import choose_device
 
     model, stored = load_checkpoint(path)
     side, on_crops = imgsz or stored["imgsz"], isinstance(model, HrnetMsfa)

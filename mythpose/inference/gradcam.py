@@ -4,19 +4,19 @@ import cv2
 import numpy as np
 import torch
 
+from mythpose.inference.canvas import canvas_size, on_canvas
+from mythpose.inference.engines import Engine
 from mythpose.inference.torch_engine import TorchEngine
 from mythpose.models.model import MythPose
-from mythpose.predictor import Predictor, padded
 from thangka_data.errors import ThangkaError
 from thangka_data.imaging.images import Decoded, size_of
 
 
-def draw_gradcam(predictor: Predictor, image: Decoded, conf: float, side: int) -> np.ndarray:
-    engine = predictor.engine
+def draw_gradcam(engine: Engine, image: Decoded, imgsz: int, conf: float, side: int) -> np.ndarray:
     if not (isinstance(engine, TorchEngine) and isinstance(engine.model, MythPose)):
         raise ThangkaError("Grad-CAM needs gradients, which ONNX lacks; give a .safetensors checkpoint as --weights")
-    pixels = image.fitted(predictor.imgsz)
-    canvas, (left, top) = padded(pixels)
+    pixels = image.fitted(imgsz)
+    (canvas,), ((left, top),) = on_canvas([pixels], canvas_size(image.full_wh, imgsz))
     batch = torch.from_numpy(canvas)[None].to(engine.device)
     with engine.precision():
         maps = [level.requires_grad_() for level in engine.model.features(batch)]

@@ -1,4 +1,4 @@
-"""Assembling limbs into figures, and letting each figure vouch for its limbs."""
+"""Assembling limbs into figures, and scoring each limb again by its figure."""
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from thangka_data.core.schema import Schema
 
 _REACH = {"face": 1.6}  # from a torso, in its sizes: heads are stacked high
 _USUAL_REACH = 0.5
-_VOUCHING = 0.5  # how far a usual limb's score moves towards its figure's
+_FIGURE_WEIGHT = 0.5  # how far a usual limb's score moves towards its figure's
 _STRAY = 0.6  # of the score, for a limb of no figure
 _DOUBT, _PAIRED_DOUBT = 1.3, 2.5  # powers: how fast a limb past the usual number fades as it falls short of its figure
 _SAME_SIDE, _APART = 0.3, 0.25  # a partner counts this much if it starts nearer than this, in torso sizes
@@ -44,11 +44,11 @@ def assemble(
     final = scores * _STRAY
     for torso, size in zip(torsos, sizes):
         members = np.flatnonzero(figures == torso)
-        final[members] = _vouched(classes[members], scores[members], starts[members, 0] / size, schema)
+        final[members] = _rescored(classes[members], scores[members], starts[members, 0] / size, schema)
     return figures, final
 
 
-def _vouched(classes: np.ndarray, scores: np.ndarray, starts: np.ndarray, schema: Schema) -> np.ndarray:
+def _rescored(classes: np.ndarray, scores: np.ndarray, starts: np.ndarray, schema: Schema) -> np.ndarray:
     """The scores of one figure's limbs. Arms and legs come in pairs, so a lone third is a second guess at one."""
     usual, support, powers = np.zeros(len(classes), bool), scores.copy(), np.full(len(classes), _DOUBT)
     for index, part in enumerate(schema.parts):
@@ -59,7 +59,7 @@ def _vouched(classes: np.ndarray, scores: np.ndarray, starts: np.ndarray, schema
         usual[rows[: part.usual or 1]] = True
     strength = scores[usual].sum() / sum(part.usual or 1 for part in schema.parts)
     extra = np.maximum(np.minimum(support, strength * (support / strength) ** powers), _SECOND_GUESS * scores)
-    return np.where(usual, scores ** (1 - _VOUCHING) * strength**_VOUCHING, extra)
+    return np.where(usual, scores ** (1 - _FIGURE_WEIGHT) * strength**_FIGURE_WEIGHT, extra)
 
 
 def _paired(scores: np.ndarray, starts: np.ndarray) -> tuple[list[int], np.ndarray]:

@@ -15,6 +15,7 @@ INSTALL = "ONNX needs more packages; run `pip install onnxruntime onnxscript`"
 
 
 class OnnxEngine:
+    backend = "onnx"
     square = True
 
     def __init__(self, data: bytes) -> None:
@@ -25,11 +26,13 @@ class OnnxEngine:
         onnxruntime.disable_telemetry_events()
         self.session: Any = onnxruntime.InferenceSession(data, providers=["CPUExecutionProvider"])
 
-    def __call__(self, batch: np.ndarray) -> list[np.ndarray]:
+    def __call__(self, batch: np.ndarray, least_score: float = 0.0) -> list[np.ndarray]:
         return self.session.run(None, {"pixels": batch})
 
 
 def load_onnx(path: Path, device: str | None, imgsz: int | None) -> tuple[OnnxEngine, Schema, int, bool]:
+    if not path.is_file():
+        raise ThangkaError(f"{path}: there is no such file; name one that `thangka export` wrote")
     data = path.read_bytes()
     try:
         engine = OnnxEngine(data)

@@ -1,13 +1,19 @@
 """Running a model for prediction, in torch."""
 
+import threading
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any
+
 import numpy as np
 import torch
 
-from mythpose.models.devices import has_fast_bfloat16
 from mythpose.models.families import Network
 from mythpose.models.folding import folded
+from mythpose.models.head import Raw, decode
+from mythpose.models.matmul_conv import use_matmul_convolutions
+from thangka_torch.devices import autocast, compute_dtype, memory_guard
 
-_GPU_BATCH = 32
+_GPU_LOCK = threading.Lock()  # several threads' batches at once would only take more memory
 
 
 class TorchEngine:
@@ -16,20 +22,31 @@ class TorchEngine:
     square = False
 
     def __init__(self, model: Network, device: torch.device) -> None:
-        self.model, self.device, self.mixed = folded(model).to(device), device, has_fast_bfloat16(device)
-        if self.mixed:
-            for module in self.model.modules():
-                if isinstance(module, torch.nn.Conv2d | torch.nn.Linear):
-                    module.bfloat16()  # once, not on every call
+        self.model, self.device, self._dtype = folded(model).to(device), device, compute_dtype(device)
+        self.backend = device.type
+        for module in self.model.modules():
+            if isinstance(module, torch.nn.Conv2d | torch.nn.Linear):
+                module.to(self._dtype)  # once, not on every call
+        if device.type == "cuda":
+            use_matmul_convolutions(self.model)
 
     def precision(self) -> torch.autocast:
-        return torch.autocast(self.device.type, torch.bfloat16, self.mixed)
+        return autocast(self.device, self._dtype)
 
-    def __call__(self, batch: np.ndarray) -> list[np.ndarray]:
-        count = len(batch)
-        if self.device.type == "cuda" and count > 1:  # cuDNN plans for each new shape, for up to seconds
-            batch = np.resize(batch, (-(-count // _GPU_BATCH) * _GPU_BATCH, *batch.shape[1:]))
-        with torch.inference_mode():
+    def _turn(self) -> AbstractContextManager[Any]:
+        return nullcontext() if self.backend == "cpu" else _GPU_LOCK
+
+    def __call__(self, batch: np.ndarray, least_score: float = 0.0) -> list[Any]:
+        pixels = torch.from_numpy(batch).to(self.device)
+        with self._turn(), memory_guard("give a smaller --imgsz"), torch.inference_mode():
             with self.precision():
-                raw = self.model(torch.from_numpy(batch).to(self.device))
-            return [output[:count].cpu().numpy() for output in self.model.decode(raw)]
+                raw = self.model(pixels)
+            if not isinstance(raw, Raw):
+                return [output.cpu().numpy() for output in self.model.decode(raw)]
+            # Nearly all anchors see nothing. Only the others are decoded, and leave the device.
+            image, anchor = (raw.parts.amax(2).float().sigmoid() >= least_score).nonzero(as_tuple=True)
+            kept = Raw(
+                raw.edges[image, anchor], raw.parts[image, anchor], raw.joints[image, anchor], raw.anchors[anchor]
+            )
+            ends = np.searchsorted(image.cpu().numpy(), range(1, len(batch)))
+            return [np.split(output.cpu().numpy(), ends) for output in decode(kept)]

@@ -5,57 +5,61 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from mythpose.data.batches import Targets
+from mythpose.data.targets import Targets
+from mythpose.models.boxes import box_iou
 from mythpose.models.outputs import STRIDES
 
 _ANCHORS_A_LIMB = 10
 _SCORE_POWER, _OVERLAP_POWER = 0.5, 4
+_LEAST_SIDE = 1.5 * STRIDES[0]  # a side face may be smaller than a cell, and still needs an anchor
 
 
 class Assignment(NamedTuple):
-    """One row for each of the F anchors that were given a limb."""
+    """The T best anchors of each of the L limbs, best first."""
 
-    image: Tensor
-    anchor: Tensor
-    limb: Tensor
-    quality: Tensor  # the score that it should give
-    leads: Tensor  # whether it is its limb's best anchor
-
-
-def overlaps(first: Tensor, second: Tensor) -> Tensor:
-    """IoU of corner boxes, which broadcast."""
-    (ax1, ay1, ax2, ay2), (bx1, by1, bx2, by2) = first.unbind(-1), second.unbind(-1)
-    shared = (ax2.minimum(bx2) - ax1.maximum(bx1)).clamp(0) * (ay2.minimum(by2) - ay1.maximum(by1)).clamp(0)
-    return shared / ((ax2 - ax1) * (ay2 - ay1) + (bx2 - bx1) * (by2 - by1) - shared + 1e-7)
-
-
-def holds(boxes: Tensor, anchors: Tensor, least_side: float = 0) -> Tensor:
-    """(..., N, A): whether each anchor lies in each box."""
-    centres, halves = (boxes[..., :2] + boxes[..., 2:]) / 2, (boxes[..., 2:] - boxes[..., :2]).clamp(least_side) / 2
-    inside = [(anchors[:, axis] - centres[..., axis, None]).abs() < halves[..., axis, None] for axis in (0, 1)]
-    return inside[0] & inside[1]
+    anchors: Tensor  # (L, T)
+    cells: Tensor  # (L, T): image · A + anchor
+    quality: Tensor  # (L, T): the score that each should give; zero where it is not this limb's
+    leads: Tensor  # (L, T): whether it is the best that the limb won
 
 
 @torch.no_grad()
-def assign(boxes: Tensor, logits: Tensor, anchors: Tensor, targets: Targets) -> Assignment:
-    image, limb = (targets.classes >= 0).nonzero(as_tuple=True)  # L limbs, without the padding
-    true_boxes, parts = targets.boxes[image, limb], targets.classes[image, limb]
-    # A side face may be smaller than a cell, and still needs an anchor.
-    row, inside = holds(true_boxes, anchors, 1.5 * STRIDES[0]).nonzero(as_tuple=True)
-    overlap = overlaps(true_boxes[row], boxes[image[row], inside]) + 1e-3
-    fits = boxes.new_zeros(len(image), len(anchors))
-    scores = logits[image[row], inside, parts[row]].float().sigmoid()
-    fits[row, inside] = (scores + 1e-6) ** _SCORE_POWER * overlap**_OVERLAP_POWER
-    fit, anchor = fits.topk(min(_ANCHORS_A_LIMB, len(anchors)), 1)  # (L, 10), best first
-    claims = (overlaps(true_boxes[:, None], boxes[image[:, None], anchor]) + 1e-3) * (fit > 0)
+def assign_anchors(boxes: Tensor, logits: Tensor, anchors: Tensor, targets: Targets, sparse: bool) -> Assignment:
+    """`boxes` is (B, A, 4) and `logits` (B, A, P). `sparse` does less work, in shapes that depend on the labels."""
+    images, parts, true_boxes = targets.images, targets.classes.clamp(0), targets.boxes
+    inside = _holds(true_boxes, anchors) & (targets.classes >= 0)[:, None]  # (L, A)
+    if sparse:
+        limb, anchor = inside.nonzero(as_tuple=True)
+        alignments = boxes.new_zeros(inside.shape)
+        alignments[limb, anchor] = _alignment(
+            true_boxes[limb], boxes[images[limb], anchor], logits[images[limb], anchor, parts[limb]]
+        )
+    else:
+        alignments = inside * _alignment(true_boxes[:, None], boxes[images], logits[images, :, parts])
+    alignment, chosen = alignments.topk(min(_ANCHORS_A_LIMB, len(anchors)), 1)
+    cells = images[:, None] * len(anchors) + chosen
+    claims = (box_iou(true_boxes[:, None], boxes.flatten(0, 1)[cells]) + 1e-3) * (alignment > 0)
     # An anchor that several limbs want goes to its best overlap, and among equals to the last limb.
-    cell, cells = image[:, None] * len(anchors) + anchor, len(boxes) * len(anchors)
-    strongest = claims * _is_highest(claims, cell, cells)
-    won = (strongest > 0) & _is_highest((strongest > 0) * (limb[:, None] + 1), cell, cells)
-    best_fit, best_rank = (fit * won).max(1)
-    row, rank = won.nonzero(as_tuple=True)
-    quality = fit[row, rank] / best_fit[row] * (claims * won).amax(1)[row]
-    return Assignment(image[row], anchor[row, rank], limb[row], quality.clamp(max=1), rank == best_rank[row])
+    cell_count = len(boxes) * len(anchors)
+    strongest = (claims > 0) & _is_highest(claims, cells, cell_count)
+    numbers = torch.arange(1, len(cells) + 1, device=cells.device, dtype=torch.float32)
+    won = strongest & _is_highest(strongest * numbers[:, None], cells, cell_count)
+    best_alignment = (alignment * won).amax(1, keepdim=True)
+    quality = torch.where(won, alignment / best_alignment * (claims * won).amax(1, keepdim=True), 0)
+    return Assignment(chosen, cells, quality.clamp(max=1), won & (won.cumsum(1) == 1))
+
+
+def _holds(boxes: Tensor, anchors: Tensor) -> Tensor:
+    """(L, A): whether each anchor lies in each box."""
+    centres = (boxes[:, :2] + boxes[:, 2:]) / 2
+    halves = (boxes[:, 2:] - boxes[:, :2]).clamp(_LEAST_SIDE) / 2
+    low, high = (centres - halves)[..., None], (centres + halves)[..., None]
+    xs, ys = anchors[:, 0], anchors[:, 1]
+    return (xs > low[:, 0]) & (xs < high[:, 0]) & (ys > low[:, 1]) & (ys < high[:, 1])
+
+
+def _alignment(true_boxes: Tensor, boxes: Tensor, logits: Tensor) -> Tensor:
+    return (logits.float().sigmoid() + 1e-6) ** _SCORE_POWER * (box_iou(true_boxes, boxes) + 1e-3) ** _OVERLAP_POWER
 
 
 def _is_highest(values: Tensor, groups: Tensor, count: int) -> Tensor:

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from mythpose.data.batches import Targets
+from mythpose.data.targets import Targets
 from mythpose.losses.pose import marks_loss
 from mythpose.losses.structure import StructuralLoss, masked_mean
 from mythpose.models.hrnet import Heatmaps
@@ -23,7 +23,7 @@ class HeatmapLoss(nn.Module):
 
     def forward(self, raw: Heatmaps, targets: Targets) -> Tensor:
         """Each crop has one limb. Eq. 1's softmax makes a map a distribution, so it is scored by its divergence."""
-        part, truth = targets.classes[:, 0], targets.keypoints[:, 0]
+        part, truth = targets.classes, targets.keypoints
         logs = raw.maps.float().flatten(2).log_softmax(2)  # (B, K, cells)
         line = torch.arange(raw.maps.shape[2], device=logs.device) + 0.5
         across, down = (-((line - truth[..., XY, None] / HEATMAP_STRIDE) / _SPREAD).square() / 2).unbind(2)
@@ -34,7 +34,7 @@ class HeatmapLoss(nn.Module):
             _MARK_SCALE * marks_loss(raw.marks.float(), truth, known),
         ]
         if self.structure:
-            chances = logs.exp().view(raw.maps.shape)
-            xy = HEATMAP_STRIDE * torch.stack([chances.sum(2) @ line, chances.sum(3) @ line], 2)
-            terms.append(_STRUCTURE_SCALE * self.structure(xy, truth, targets.boxes[:, 0]))
+            probabilities = logs.exp().view(raw.maps.shape)
+            xy = HEATMAP_STRIDE * torch.stack([probabilities.sum(2) @ line, probabilities.sum(3) @ line], 2)
+            terms.append(_STRUCTURE_SCALE * self.structure(xy, truth, targets.boxes))
         return torch.stack(terms).mean(1)

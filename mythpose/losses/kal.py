@@ -3,27 +3,32 @@
 import torch
 from torch import Tensor
 
-from mythpose.models.outputs import COINCIDENT, EMBEDDING_HALF, MARGIN
+from mythpose.data.targets import Targets
+from mythpose.models.outputs import COINCIDENT, EMBEDDING_HALF, MARGIN, XY
 
-_MOST_JOINTS = 4096  # of a batch
 
-
-def association_loss(embeddings: Tensor, places: Tensor, image: Tensor, figure: Tensor, limb: Tensor) -> Tensor:
-    """Each argument has one row for each labelled joint.
+def association_loss(embeddings: Tensor, assigned: Tensor, targets: Targets) -> Tensor:
+    """`embeddings` is (L, K, values), and counts for the limbs that are `assigned`.
 
     A painting of one figure has no negative pairs by figure, so half of the embedding groups by limb.
     """
-    every = 1 + len(image) // _MOST_JOINTS  # pairs grow with the square, so a thousand arms are sampled
-    embeddings, places, image, figure, limb = (rows[::every] for rows in (embeddings, places, image, figure, limb))
-    first, second = torch.triu(image[:, None] == image, 1).nonzero(as_tuple=True)
-    gaps = embeddings[first] - embeddings[second]
+    first, second = targets.pairs.unbind(1)
+    limbs = targets.pairs // embeddings.shape[1]  # (Q, 2)
+    figures = targets.figures[limbs]
+    counted = assigned[limbs].all(1) & (first != second)
+    joints, places = embeddings.flatten(0, 1), targets.keypoints[..., XY].flatten(0, 1)
+    gaps = joints.index_select(0, first) - joints.index_select(0, second)
     apart = (places[first] - places[second]).norm(dim=1) > COINCIDENT  # a shared shoulder is no negative
-    by_figure = _contrast(gaps[:, :EMBEDDING_HALF], figure[first] == figure[second], apart)
-    return (by_figure + _contrast(gaps[:, EMBEDDING_HALF:], limb[first] == limb[second], apart)) / 2
+    by_figure = _contrast(gaps[:, :EMBEDDING_HALF], figures[:, 0] == figures[:, 1], apart, counted)
+    by_limb = _contrast(gaps[:, EMBEDDING_HALF:], limbs[:, 0] == limbs[:, 1], apart, counted)
+    return (by_figure + by_limb) / 2
 
 
-def _contrast(gaps: Tensor, together: Tensor, apart: Tensor) -> Tensor:
+def _contrast(gaps: Tensor, together: Tensor, apart: Tensor, counted: Tensor) -> Tensor:
     """Eq. 23."""
-    squares, apart = gaps.square().sum(1), apart & ~together
-    shortfalls = (MARGIN - (squares + 1e-8).sqrt()).clamp(0).square()
-    return (squares * together).sum() / together.sum().clamp(1) + (shortfalls * apart).sum() / apart.sum().clamp(1)
+    positive, negative = counted & together, counted & apart & ~together
+    squares = gaps.square().sum(1)
+    shortfalls = (MARGIN - torch.sqrt(squares + 1e-8)).clamp(0).square()
+    pull = (squares * positive).sum() / positive.sum().clamp(1)
+    push = (shortfalls * negative).sum() / negative.sum().clamp(1)
+    return pull + push

@@ -6,10 +6,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from mythpose.data.batches import Targets
-from mythpose.losses.assignment import Assignment, assign, holds, overlaps
+from mythpose.data.targets import IGNORE_STRIDE, Targets
+from mythpose.losses.assignment import Assignment, assign_anchors
 from mythpose.losses.kal import association_loss
 from mythpose.losses.structure import StructuralLoss, masked_mean
+from mythpose.models.boxes import box_area, box_iou
 from mythpose.models.head import BINS, Raw, boxes_of, places_of
 from mythpose.models.outputs import EMBEDDING, MARKS, XY
 from thangka_data.core.annotation import ABSENT, HIDDEN
@@ -28,33 +29,43 @@ class Loss(nn.Module):
         self.weights = nn.Buffer(torch.tensor([_WEIGHTS[name] for name in self.names]))
 
     def forward(self, raw: Raw, targets: Targets) -> Tensor:
-        """The weighted terms."""
-        given = assign(boxes_of(raw.edges.detach(), raw.anchors), raw.parts, raw.anchors, targets)
-        of_anchor, of_limb = (given.image, given.anchor), (given.image, given.limb)
+        """The weighted terms. On a GPU, no shape depends on the labels' values."""
+        all_boxes = boxes_of(raw.edges.detach(), raw.anchors)
+        given = assign_anchors(all_boxes, raw.parts, raw.anchors, targets, sparse=all_boxes.is_cpu)
+        # From here on there is a row for each of a limb's anchors. Those that it did not win weigh nothing.
+        limb = torch.arange(len(given.cells), device=all_boxes.device).repeat_interleave(given.cells.shape[1])
         total = given.quality.sum().clamp(1)
-        edges, joints, anchors = raw.edges[of_anchor].float(), raw.joints[of_anchor].float(), raw.anchors[given.anchor]
-        boxes, true_boxes, true_joints = boxes_of(edges, anchors), targets.boxes[of_limb], targets.keypoints[of_limb]
+        shares = given.quality.flatten() / total
+        anchors = raw.anchors[given.anchors.flatten()]
+        edges, joints = _at(raw.edges, given.cells), _at(raw.joints, given.cells)
+        boxes = boxes_of(edges, anchors)
+        true_boxes, true_joints = targets.boxes[limb], targets.keypoints[limb]
+        known = self.slots_of_part[targets.classes] & targets.known_joints[targets.images]
         box = _OVERLAP_SCALE * _ciou_loss(boxes, true_boxes) + _EDGE_SCALE * _edge_loss(edges, anchors, true_boxes)
-        known = self.slots_of_part[targets.classes[of_limb]] & targets.known_joints[given.image]
-        joint = self._joint_loss(joints, boxes.detach(), true_boxes, true_joints, known)
+        joint = self._joint_loss(joints, boxes.detach(), true_boxes, true_joints, known[limb])
         terms = [
-            (box * given.quality).sum() / total,
+            (box * shares).sum(),
             _class_loss(raw, targets, given) / total,
-            (joint * given.quality).sum() / total,
-            _ASSOCIATION_SCALE * _association(joints, true_joints, targets, given),
+            (joint * shares).sum(),
+            _ASSOCIATION_SCALE * _association(joints, targets, given),
         ]
         if self.structure:
             bones = self.structure(places_of(joints, boxes.detach()), true_joints, true_boxes)
-            terms.append((bones * given.quality).sum() / total)
+            terms.append((bones * shares).sum())
         return torch.stack(terms) * self.weights
 
     def _joint_loss(self, joints: Tensor, boxes: Tensor, true_boxes: Tensor, truth: Tensor, known: Tensor) -> Tensor:
         placed = truth[..., 2] > ABSENT  # (F, K)
-        areas = (true_boxes[:, 2:] - true_boxes[:, :2]).prod(1, keepdim=True)
+        areas = box_area(true_boxes).clamp(1)[:, None]
         errors = (places_of(joints, boxes) - truth[..., XY]).square().sum(2) / (8 * self.sigmas**2 * areas)
         # 1 - OKS has no slope far off, and little when near. The distance itself supplies both.
         misses = (1 - torch.exp(-errors) + (errors + 1e-4).sqrt()) / 2
         return _PLACE_SCALE * masked_mean(misses, placed) + _MARK_SCALE * marks_loss(joints[..., MARKS], truth, known)
+
+
+def _at(outputs: Tensor, cells: Tensor) -> Tensor:
+    """The rows of (B, A, ...) `outputs`. Unlike indexing, `index_select` has a gradient that needs no sort."""
+    return outputs.flatten(0, 1).index_select(0, cells.flatten()).float()
 
 
 def marks_loss(marks: Tensor, truth: Tensor, known: Tensor) -> Tensor:
@@ -67,22 +78,24 @@ def marks_loss(marks: Tensor, truth: Tensor, known: Tensor) -> Tensor:
 
 def _class_loss(raw: Raw, targets: Targets, given: Assignment) -> Tensor:
     """Neither an ignore region nor a part that the source does not label is taught as background."""
-    counted = ~holds(targets.ignored, raw.anchors).any(1)[..., None] & targets.known_parts[:, None]
-    wanted = torch.zeros_like(raw.parts, dtype=torch.float32)
-    wanted[given.image, given.anchor, targets.classes[given.image, given.limb]] = given.quality
+    xs, ys = (raw.anchors[:, :2] / IGNORE_STRIDE).long().unbind(1)
+    counted = ~targets.ignored[:, ys, xs, None] & targets.known_parts[:, None]  # (B, A, P)
+    places = given.cells * raw.parts.shape[2] + targets.classes.clamp(0)[:, None]
+    wanted = given.quality.new_zeros(raw.parts.numel()).index_add_(0, places.flatten(), given.quality.flatten())
+    wanted = wanted.view(raw.parts.shape)
     losses = F.binary_cross_entropy_with_logits(raw.parts.float(), wanted, reduction="none")
     return (losses * (counted | (wanted > 0))).sum()
 
 
 def _ciou_loss(boxes: Tensor, truth: Tensor) -> Tensor:
     """Zheng et al. 2020."""
-    overlap = overlaps(boxes, truth)
+    overlap = box_iou(boxes, truth)
     span = boxes[:, 2:].maximum(truth[:, 2:]) - boxes[:, :2].minimum(truth[:, :2])
     offset = (boxes[:, :2] + boxes[:, 2:] - truth[:, :2] - truth[:, 2:]) / 2
     own, true = (torch.atan2(*(box[:, 2:] - box[:, :2] + 1e-4).unbind(1)) for box in (boxes, truth))
     aspect = (2 / math.pi * (own - true)) ** 2
     trade = (aspect / (1 - overlap + aspect + 1e-7)).detach()
-    return 1 - overlap + offset.square().sum(1) / span.square().sum(1) + trade * aspect
+    return 1 - overlap + offset.square().sum(1) / (span.square().sum(1) + 1e-7) + trade * aspect
 
 
 def _edge_loss(edges: Tensor, anchors: Tensor, truth: Tensor) -> Tensor:
@@ -92,11 +105,9 @@ def _edge_loss(edges: Tensor, anchors: Tensor, truth: Tensor) -> Tensor:
     return -(shares * edges.log_softmax(2)).sum(2).mean(1)
 
 
-def _association(joints: Tensor, truth: Tensor, targets: Targets, given: Assignment) -> Tensor:
+def _association(joints: Tensor, targets: Targets, given: Assignment) -> Tensor:
+    """Each limb speaks through its best anchor."""
     if joints.shape[2] == EMBEDDING:
         return joints.new_zeros(())
-    row, slot = ((truth[..., 2] > ABSENT) & given.leads[:, None]).nonzero(as_tuple=True)
-    image, limb = given.image[row], given.limb[row]
-    return association_loss(
-        joints[row, slot, EMBEDDING:], truth[row, slot, XY], image, targets.figures[image, limb], limb
-    )
+    embeddings = joints[..., EMBEDDING:].unflatten(0, given.cells.shape)  # (L, T, K, values)
+    return association_loss((embeddings * given.leads[..., None, None]).sum(1), given.leads.any(1), targets)

@@ -10,6 +10,8 @@ from mythpose.models.blocks import Conv, c3k2
 from mythpose.models.outputs import STRIDES
 from thangka_data.errors import ThangkaError
 
+_LAST_THREE = (-3, -2, -1)
+
 
 class OwnBackbone(nn.ModuleList):
     def __init__(self, w: int) -> None:
@@ -44,13 +46,18 @@ class _Depthwise(nn.Conv2d):
 def timm_features(name: str, pretrained: bool, **options: Any) -> Any:
     import timm  # slow
 
-    logging.getLogger("timm").setLevel(logging.ERROR)  # it remarks on the classifier that we leave out
     if ":" in name or not timm.is_model(name):  # a prefix would make timm fetch a stranger's configuration
         raise ThangkaError(f"timm has no model {name!r}; try efficientnet_b0, resnet18 or hrnet_w32")
+    log = logging.getLogger("timm")
+    level = log.level
+    log.setLevel(logging.ERROR)  # it remarks on the classifier that we leave out
     try:
         return timm.create_model(name, pretrained, features_only=True, **options)
-    except (RuntimeError, OSError) as cause:
-        raise ThangkaError(f"cannot load {name} ({str(cause).splitlines()[0]}); check the name and network") from None
+    except (RuntimeError, OSError, AssertionError, IndexError, TypeError) as cause:
+        reason = str(cause).partition("\n")[0]
+        raise ThangkaError(f"cannot load {name} ({reason}); check the name and network") from None
+    finally:
+        log.setLevel(level)
 
 
 class Normalise(nn.Module):
@@ -69,20 +76,42 @@ class TimmBackbone(Normalise):
     """It inherits, since checkpoints hold `mean` and `std` directly under the backbone."""
 
     def __init__(self, name: str, widths: list[int], pretrained: bool) -> None:
-        super().__init__(model := timm_features(name, pretrained, out_indices=(-3, -2, -1)))
-        self.pretrained, info = model, model.feature_info
-        if tuple(info.reduction()) != STRIDES or getattr(self.pretrained, "output_fmt", "NCHW") != "NCHW":
-            raise ThangkaError(f"{name} does not give maps of stride 8, 16 and 32; choose a convolutional model")
-        # The layers before the first map that is used see only edges. They stay as pretrained, which saves time.
-        early, modules = info.info[-4]["module"], list(self.pretrained.named_modules())
-        last = max(index for index, (path, _) in enumerate(modules) if f"{path}.".startswith(f"{early}."))
-        for index, (_, module) in enumerate(modules):
-            for weight in module.parameters(recurse=False):
-                weight.requires_grad_(index > last)
+        if pretrained:
+            _require_pyramid(name)  # before the download
+        super().__init__(model := timm_features(name, pretrained, out_indices=_LAST_THREE))
+        self.pretrained = model
+        _freeze_early_layers(model)
+        for module in model.modules():
             if type(module) is nn.Conv2d and module.groups > 1 and module.kernel_size + module.stride != (3, 3, 1, 1):
                 module.__class__ = _Depthwise
-        self.adapters = nn.ModuleList(Conv(*pair) for pair in zip(info.channels(), widths))
+        self.adapters = nn.ModuleList(Conv(*pair) for pair in zip(model.feature_info.channels(), widths))
 
     def forward(self, images: Tensor) -> list[Tensor]:
         maps = self.pretrained(super().forward(images))
         return [adapter(level) for adapter, level in zip(self.adapters, maps)]
+
+
+def _require_pyramid(name: str) -> None:
+    """By trial, since a model may state these strides and still crop its maps, or take only one size."""
+    with torch.random.fork_rng([]), torch.no_grad():
+        model = timm_features(name, False, out_indices=_LAST_THREE).eval()
+        try:
+            sizes = [level.shape[2:] for level in model(torch.zeros(1, 3, 96, 160))]
+        except (RuntimeError, AssertionError):
+            sizes = []
+    if sizes != [(96 // stride, 160 // stride) for stride in STRIDES]:
+        raise ThangkaError(f"{name} does not give maps of stride 8, 16 and 32; choose a convolutional model")
+
+
+def _freeze_early_layers(model: Any) -> None:
+    """Those before the first map that is used see only edges. They stay as pretrained, which saves time."""
+    earlier_maps = model.feature_info.info[: -len(STRIDES)]
+    if not earlier_maps:
+        return
+    # timm may flatten a name, so that `stages.0` is `stages_0`. HRNet names a stage that is no module.
+    prefix = earlier_maps[-1]["module"].replace(".", "_") + "_"
+    modules = [(path.replace(".", "_") + "_", module) for path, module in model.named_modules()]
+    last = max((index for index, (path, _) in enumerate(modules) if path.startswith(prefix)), default=-1)
+    for _, module in modules[: last + 1]:
+        for weight in module.parameters(recurse=False):
+            weight.requires_grad_(False)

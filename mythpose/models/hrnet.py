@@ -62,5 +62,5 @@ class HrnetMsfa(nn.Module):
 
     @staticmethod
     def decode(raw: Heatmaps) -> tuple[Tensor, Tensor]:
-        """Each joint's log-probability at each cell, and the chances of its marks."""
+        """Each joint's log-probability at each cell, and the probabilities of its marks."""
         return raw.maps.float().flatten(2).log_softmax(2).unflatten(2, raw.maps.shape[2:]), raw.marks.float().sigmoid()

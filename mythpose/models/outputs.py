@@ -18,6 +18,6 @@ def padded_side(side: float) -> int:
 
 
 def keypoints_of(xy: np.ndarray, marks: np.ndarray, own_slots: np.ndarray) -> np.ndarray:
-    """(N, K, 3). `marks` is (N, K, 2): the chances that a joint is present, and that it is covered."""
+    """(N, K, 3). `marks` is (N, K, 2): the probabilities that a joint is present, and that it is covered."""
     visibility = np.where(marks[..., 1:] > 0.5, HIDDEN, VISIBLE)
     return np.concatenate([xy, visibility], 2) * (own_slots & (marks[..., 0] > 0.5))[..., None]

@@ -1,73 +1,89 @@
 """A model with all that changes as it learns."""
 
 import copy
-from functools import partial
 from typing import Any
 
 import torch
 from torch import Tensor, distributed, nn
 
-from mythpose.data.batches import Targets
+from mythpose.data.targets import Targets
 from mythpose.losses.heatmap import HeatmapLoss
 from mythpose.losses.pose import Loss
 from mythpose.losses.structure import StructuralLoss
-from mythpose.models.devices import has_fast_bfloat16
 from mythpose.models.families import Network
 from mythpose.training.optimisers import make_optimisers, set_rates
-from mythpose.training.replay import ReplayedStep
 from mythpose.training.settings import TrainSettings
 from thangka_data.core.annotation import Annotation
+from thangka_torch.devices import autocast, compute_dtype, has_triton, loss_scaler
+from thangka_torch.graphs import Graphed
+from thangka_torch.optimisers import restore_moments
 
 _AVERAGE_EVERY, _AVERAGE_SPAN = 4, 0.08  # steps; and the share of the steps so far that the average remembers
-_STEPS_BEFORE_REPLAY = 3  # at each size; they compile kernels and make the optimisers' state
+_SPARE_LIMBS, _SPARE_PAIRS = 1.3, 2.0  # room for later batches, since each larger one needs a new graph
 
 
 class Learner:
-    def __init__(self, model: Network, settings: TrainSettings, device: torch.device, labels: list[Annotation]) -> None:
-        self.model, self.device, self.mixed = model.to(device).train(), device, has_fast_bfloat16(device)
+    def __init__(
+        self,
+        model: Network,
+        settings: TrainSettings,
+        device: torch.device,
+        labels: list[Annotation],
+        graphed: bool = True,
+    ) -> None:
+        """A single GPU replays its steps from a CUDA graph, unless `graphed` is off."""
+        self.model, self.device = model.to(device).train(), device
+        self.averaged = copy.deepcopy(model).eval().requires_grad_(False)
+        self._on_crops, self._dtype = settings.on_crops, compute_dtype(device)
         structure = StructuralLoss(model.schema, labels, settings.structure) if settings.structure else None
         self.loss = (HeatmapLoss if settings.on_crops else Loss)(model.schema, structure).to(device)
-        self.optimisers, self._cosine = make_optimisers(model, settings, self.mixed), settings.on_crops
-        self._network = nn.parallel.DistributedDataParallel(model) if distributed.is_initialized() else model
-        self.averaged = copy.deepcopy(model).eval().requires_grad_(False)
+        self.optimisers = make_optimisers(model, settings, self._dtype)
+        self._scaler = loss_scaler(device, self._dtype)
         self._averaging = _floats(self.averaged), _floats(model)
-        self.replays = device.type == "cuda" and self._network is model
-        self._replayed: ReplayedStep | None = None
-        self._shape, self._repeats = torch.Size(), 0
+        self._network: nn.Module = model
+        if distributed.is_initialized():  # some timm models compute branches that give none of our maps
+            unused = bool(model.architecture.backbone)
+            self._network = nn.parallel.DistributedDataParallel(model, find_unused_parameters=unused)
+        self._graphed: Graphed | None = None
+        self._limb_room = self._pair_room = 0
+        if graphed and device.type == "cuda" and self._network is model:
+            self._graphed = Graphed(self._step, device)
+            if has_triton(device):  # launched from Python, these kernels would cost more than they save
+                from mythpose.models.fusing import fuse_batch_norms
+
+                fuse_batch_norms(model)
 
     def update(self, pixels: Tensor, targets: Targets, step: int, share_used: float) -> Tensor:
         """Returns the terms of the loss."""
+        set_rates(self.optimisers, share_used, cosine=self._on_crops)
         pixels, *labels = (tensor.to(self.device, non_blocking=True) for tensor in (pixels, *targets))
-        loss = partial(self.loss, targets=Targets(*labels))
-        set_rates(self.optimisers, share_used, self._cosine)
-        if replayed := self._replay_for(pixels):
-            terms = replayed(pixels, loss)
+        if self._graphed:
+            terms = self._graphed(pixels, *self._padded(Targets(*labels))).clone()
         else:
-            terms = loss(self._forward(pixels))
-            terms.sum().backward()
-            self._optimise()
+            terms = self._step(pixels, *labels)
         if step % _AVERAGE_EVERY == 0:
             with torch.no_grad():
                 torch._foreach_lerp_(*self._averaging, _AVERAGE_EVERY / (_AVERAGE_EVERY + _AVERAGE_SPAN * step))
+        return terms
+
+    def _step(self, pixels: Tensor, *labels: Tensor) -> Tensor:
+        with autocast(self.device, self._dtype):
+            raw = self._network(pixels)
+        terms = self.loss(raw, Targets(*labels))
+        self._scaler.scale(terms.sum()).backward()
+        for optimiser in self.optimisers:
+            self._scaler.step(optimiser)
+            optimiser.zero_grad()
+        self._scaler.update()
         return terms.detach()
 
-    def _forward(self, pixels: Tensor) -> Any:
-        with torch.autocast(self.device.type, torch.bfloat16, self.mixed, cache_enabled=False):
-            return self._network(pixels)
-
-    def _optimise(self) -> None:
-        for optimiser in self.optimisers:
-            optimiser.step()
-            optimiser.zero_grad()
-
-    def _replay_for(self, pixels: Tensor) -> ReplayedStep | None:
-        if pixels.shape != self._shape:
-            self._shape, self._repeats, self._replayed = pixels.shape, 0, None
-        if self.replays and self._repeats == _STEPS_BEFORE_REPLAY:
-            weights: list[Tensor] = [weight for weight in self.model.parameters() if weight.requires_grad]
-            self._replayed = ReplayedStep(self._forward, weights, self._optimise, pixels)
-        self._repeats += 1
-        return self._replayed
+    def _padded(self, targets: Targets) -> Targets:
+        limbs, pairs = len(targets.classes), len(targets.pairs)
+        if limbs > self._limb_room or pairs > self._pair_room:
+            spare = 1 if self._on_crops else _SPARE_LIMBS  # there is always one row a crop
+            self._limb_room = max(self._limb_room, round(spare * limbs))
+            self._pair_room = max(self._pair_room, round(_SPARE_PAIRS * pairs))
+        return targets.padded(self._limb_room, self._pair_room)
 
     def state(self) -> list[Any]:
         return [self.model.state_dict(), *(optimiser.state_dict() for optimiser in self.optimisers)]
@@ -75,13 +91,7 @@ class Learner:
     def restore(self, state: list[Any]) -> None:
         self.model.load_state_dict(state[0])
         for optimiser, stored in zip(self.optimisers, state[1:]):
-            # Fused Adam reads a weight and its moments in one memory order, and files hold them row by row.
-            weights = [weight for group in optimiser.param_groups for weight in group["params"]]
-            for index, moments in stored["state"].items():
-                for name, moment in moments.items():
-                    if moment.shape == weights[index].shape:
-                        moments[name] = torch.empty_like(weights[index]).copy_(moment)
-            optimiser.load_state_dict(optimiser.state_dict() | {"state": stored["state"]})  # the rest is the device's
+            restore_moments(optimiser, stored)
 
 
 def _floats(model: nn.Module) -> list[Tensor]:

@@ -1,16 +1,17 @@
 """The steps of a run, and when it validates, saves and stops."""
 
 import math
-import signal
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from contextlib import closing
 from itertools import count
 
-import cv2
 import torch
 
-from mythpose.data.batches import Batches, Targets
+from mythpose.data.batches import Batches
 from mythpose.data.crops import Crops
+from mythpose.data.loader import stream_batches
+from mythpose.data.plans import Plans
 from mythpose.training.distributed import Team
 from mythpose.training.learner import Learner
 from mythpose.training.record import Record, format_scores
@@ -20,15 +21,14 @@ from thangka_data.errors import ThangkaError
 from thangka_data.utils.parallel import core_count
 from thangka_data.utils.report import counted
 from thangka_data.utils.stopping import Budget, format_duration
+from thangka_torch.devices import memory_guard
 
 _VALIDATIONS, _LEAST_STEPS_BETWEEN = 10, 40
+_TRAINED_A_VALIDATED = 20  # on a GPU, which trains on an image faster than the CPU scores one
 _SECONDS_BETWEEN_SAVES, _SECONDS_BETWEEN_PICTURES = 120, 300
-_TIMED_STEPS = (10, 20)  # earlier ones compile kernels and fill the cache
+_UNTIMED_STEPS, _TIMED_STEPS = 10, 10  # the first ones compile kernels and fill the cache
+_MOST_WORKERS, _MOST_PLANNERS = 16, 8
 Say = Callable[[str], None]
-
-
-def _start_worker(_number: int) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 
 class Loop:
@@ -37,22 +37,41 @@ class Loop:
     def __init__(
         self, learner: Learner, record: Record, samples: list[Sample], recipe: Recipe, team: Team, say: Say
     ) -> None:
-        self.learner, self.record, self.team, self.say, self.settings = learner, record, team, say, record.settings
-        settings, latest = self.settings, record.history[-1] if record.history else {"step": 0, "seconds": 0.0}
-        self.workers = 0 if team.device.type == "cpu" else min(16, max(1, core_count() // team.size - 1))
-        schema, kind = learner.model.schema, Crops if settings.on_crops else Batches
+        self.learner, self.record, self.team, self.say = learner, record, team, say
+        self.settings = settings = record.settings
+        self.cores = max(1, core_count() // team.size)
+        on_cpu = team.device.type == "cpu"
+        kind: type[Batches] = Batches if on_cpu else Plans
+        if settings.on_crops:
+            kind = Crops
+        draws_pixels = settings.on_crops or recipe.robe or recipe.wear or recipe.transforms
+        self.workers = 0 if on_cpu else min(_MOST_WORKERS if draws_pixels else _MOST_PLANNERS, max(1, self.cores - 1))
+        schema = learner.model.schema
         self.batches = kind(samples, schema, recipe, settings.imgsz, settings.batch, settings.seed, self.workers)
-        self.steps_an_epoch = len(samples) / (self.batches.images_a_batch * team.size)
+        images_a_step = self.batches.images_a_batch * team.size
+        self.steps_an_epoch = len(samples) / images_a_step
         steps = math.ceil(settings.epochs * self.steps_an_epoch) if settings.epochs else None
-        self.step, self.budget = int(latest["step"]), Budget(steps, settings.minutes, latest["seconds"])
+        latest = record.history[-1] if record.history else {"step": 0, "seconds": 0.0}
+        self.step = int(latest["step"])
+        self.budget = Budget(steps, settings.minutes, latest["seconds"])
         self.share = team.highest(self.budget.share_used(self.step))[0]
+        self._steps_between = _LEAST_STEPS_BETWEEN
+        if not on_cpu:
+            self._steps_between = max(
+                self._steps_between, _TRAINED_A_VALIDATED * len(record.validation) // images_a_step
+            )
         self._validated = self.share, self.step
         self._saved_at = self._drawn_at = latest["seconds"]
 
     def run(self) -> None:
         self._announce()
-        losses, finished, batches = [], self.share >= 1, enumerate(self._stream(), 1)
-        with self.budget as budget:
+        numbers = count(self.step * self.team.size + self.team.rank, self.team.size)
+        keys = ((number, self.settings.scale_at(self.share)) for number in numbers)
+        stream = stream_batches(self.batches, keys, self.team.device, self.workers, self.cores)
+        losses = []
+        finished = self.share >= 1
+        batches = enumerate(stream, 1)
+        with self.budget as budget, closing(stream), memory_guard("give a smaller --batch or --imgsz"):
             while not finished:
                 taken, (pixels, targets) = next(batches)
                 losses.append(self.learner.update(pixels, targets, self.step, self.share))
@@ -64,31 +83,13 @@ class Loop:
                 finished = bool(stop) or self.share >= 1
                 if finished or self._validation_is_due() or seconds - self._saved_at > _SECONDS_BETWEEN_SAVES:
                     self._save(torch.stack(losses).mean(0).tolist(), seconds)
-                    losses, finished = [], self._is_out_of_patience() or finished
-                if (
-                    self.team.rank == 0
-                    and not losses
-                    and (finished or seconds - self._drawn_at > _SECONDS_BETWEEN_PICTURES)
-                ):
-                    self.record.draw(self.learner, self.batches.samples)
-                    self._drawn_at = seconds
+                    losses.clear()
+                    finished = self._is_out_of_patience() or finished
+                    if self.team.rank == 0 and (finished or seconds - self._drawn_at > _SECONDS_BETWEEN_PICTURES):
+                        self.record.draw(self.learner, self.batches.samples)
+                        self._drawn_at = seconds
         if budget.interrupted:
             self.say("Stopped. Add --resume to continue.")
-
-    def _stream(self) -> Iterator[tuple[torch.Tensor, Targets]]:
-        cv2.setNumThreads(0)  # the images are small, and torch needs the cores
-        numbers = count(self.step * self.team.size + self.team.rank, self.team.size)
-        for batch in torch.utils.data.DataLoader(
-            self.batches,
-            batch_size=None,
-            sampler=((number, self.settings.scale_at(self.share)) for number in numbers),
-            num_workers=self.workers,
-            pin_memory=self.team.device.type == "cuda",
-            worker_init_fn=_start_worker,
-        ):
-            if isinstance(batch, ThangkaError):
-                raise batch
-            yield batch
 
     def _announce(self) -> None:
         settings, others = self.settings, self.team.size - 1
@@ -102,17 +103,23 @@ class Loop:
         )
 
     def _estimate(self, taken: int) -> None:
-        if taken == _TIMED_STEPS[0]:
-            self._timed_from = time.monotonic()
-        elif taken == _TIMED_STEPS[1] and self.budget.steps:
-            pace = (time.monotonic() - self._timed_from) / (_TIMED_STEPS[1] - _TIMED_STEPS[0])
+        timed = _TIMED_STEPS + 2 * self.workers  # each worker starts two batches ahead
+        if taken == _UNTIMED_STEPS:
+            self._timed_from = self._device_clock()
+        elif taken == _UNTIMED_STEPS + timed and self.budget.steps:
+            pace = (self._device_clock() - self._timed_from) / timed
             by_steps = pace * self.settings.mean_cost(self.share) * (self.budget.steps - self.step)
             by_time = 60 * (self.settings.minutes or math.inf) - self.budget.seconds
-            self.say(f"It will take about {format_duration(max(0, min(by_steps, by_time)))}.")
+            self.say(f"It will take about {format_duration(max(0, min(by_steps, by_time)))} more.")
+
+    def _device_clock(self) -> float:
+        """Python runs ahead of a GPU."""
+        torch.get_device_module(self.team.device).synchronize()
+        return time.monotonic()
 
     def _validation_is_due(self) -> bool:
         share, step = self._validated
-        return self.share >= 1 or (self.share - share >= 1 / _VALIDATIONS and self.step - step >= _LEAST_STEPS_BETWEEN)
+        return self.share >= 1 or (self.share - share >= 1 / _VALIDATIONS and self.step - step >= self._steps_between)
 
     def _save(self, losses: list[float], seconds: float) -> None:
         if self.team.highest(not math.isfinite(sum(losses)))[0]:

@@ -1,16 +1,17 @@
 """How weights are updated."""
 
 import math
-import warnings
 from collections import defaultdict
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import torch
 from torch import Tensor, nn
 
 from mythpose.models.families import Network
 from mythpose.training.settings import TrainSettings
+from thangka_torch.graphs import side_by_side
+from thangka_torch.optimisers import fused_adam
 
 _RATE, _ADAM_RATE = 6e-3, 1e-3
 _PRETRAINED_SHARE, _FINE_TUNING_SHARE = 0.1, 0.2  # of the rate: for a timm backbone, and for a whole checkpoint
@@ -25,24 +26,35 @@ class Muon(torch.optim.Optimizer):
     torch's own takes no convolutions, and always computes in bfloat16, which most CPUs only emulate.
     """
 
+    _step_supports_amp_scaling = True  # a GradScaler then sets `grad_scale` and `found_inf`, and does not wait
+
     def __init__(self, weights: list[Tensor], rate: float, dtype: torch.dtype) -> None:
         super().__init__(weights, {"lr": rate})
         self.dtype = dtype
 
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
-        (group,), alike = self.param_groups, defaultdict(list)
+        (group,) = self.param_groups
+        by_shape = defaultdict(list)
         for weight in group["params"]:
-            alike[weight.shape].append(weight)
-        for shape, weights in alike.items():
-            gradients = torch.stack([_matrix(weight.grad) for weight in weights])
-            state = self.state[weights[0]]
-            momentum = state.setdefault("momentum", torch.zeros_like(gradients)).lerp_(gradients, 1 - _MOMENTUM)
-            updates = _orthogonal(gradients.lerp_(momentum, _MOMENTUM).to(self.dtype))
-            size = 0.2 * math.sqrt(max(shape[0], shape[1:].numel()))
-            matrices = list(map(_matrix, weights))
-            torch._foreach_mul_(matrices, 1 - group["lr"] * _DECAY)
-            torch._foreach_sub_(matrices, (updates.float().contiguous() * (group["lr"] * size)).unbind())
+            by_shape[weight.shape].append(weight)
+        overflowed = getattr(self, "found_inf", None)
+        rate = group["lr"] if overflowed is None else group["lr"] * (overflowed == 0)
+        torch._foreach_mul_(group["params"], 1 - rate * _DECAY)
+        side_by_side([partial(self._step_alike, weights, rate, overflowed) for weights in by_shape.values()])
+
+    def _step_alike(self, weights: list[Tensor], rate: Tensor, overflowed: Tensor | None) -> None:
+        gradients = torch.stack([_matrix(cast(Tensor, weight.grad)) for weight in weights])
+        state = self.state[weights[0]]
+        if "momentum" not in state:
+            state["momentum"] = torch.zeros_like(gradients)
+        momentum = state["momentum"]
+        if overflowed is not None:  # such a step leaves the momentum as it is
+            gradients = torch.where(overflowed == 0, gradients / self.grad_scale, momentum)  # type: ignore[attr-defined]
+        momentum.lerp_(gradients, 1 - _MOMENTUM)
+        updates = _orthogonal(gradients.lerp_(momentum, _MOMENTUM).to(self.dtype))
+        size = 0.2 * math.sqrt(max(gradients.shape[1:]))
+        torch._foreach_sub_(list(map(_matrix, weights)), (updates.float().contiguous() * (rate * size)).unbind())
 
 
 def _matrix(weight: Tensor) -> Tensor:
@@ -61,11 +73,10 @@ def _orthogonal(matrices: Tensor) -> Tensor:
     return x.mT if tall else x
 
 
-def make_optimisers(model: Network, settings: TrainSettings, mixed: bool) -> list[torch.optim.Optimizer]:
+def make_optimisers(model: Network, settings: TrainSettings, dtype: torch.dtype) -> list[torch.optim.Optimizer]:
     device = next(model.parameters()).device
-    adam = partial(torch.optim.Adam, fused=True, capturable=device.type == "cuda")
     if settings.optimiser == "adam":
-        optimisers: list[torch.optim.Optimizer] = [adam(model.parameters(), _ADAM_RATE)]
+        optimisers: list[torch.optim.Optimizer] = [fused_adam(model.parameters(), _ADAM_RATE, (0.9, 0.999), device)]
     else:
         normed = {conv.weight for conv in model.modules() if isinstance(conv, nn.Conv2d) and conv.bias is None}
         hidden, pretrained, rest = list[Tensor](), list[Tensor](), list[Tensor]()
@@ -73,12 +84,14 @@ def make_optimisers(model: Network, settings: TrainSettings, mixed: bool) -> lis
             brought = model.architecture.backbone and (".pretrained." in name or name.startswith("trunk."))
             (pretrained if brought else hidden if weight in normed and weight.shape[1] > 3 else rest).append(weight)
         groups: list[dict[str, Any]] = [{"params": rest}, {"params": pretrained, "lr": _RATE * _PRETRAINED_SHARE}]
-        optimisers = [Muon(hidden, _RATE, torch.bfloat16 if mixed else torch.float32), adam(groups, _RATE, (0.9, 0.99))]
+        optimisers = [
+            Muon(hidden, _RATE, dtype if dtype == torch.bfloat16 else torch.float32),
+            fused_adam(groups, _RATE, (0.9, 0.99), device),
+        ]
     for optimiser in optimisers:
         for group in optimiser.param_groups:
             group["full_rate"] = group["lr"] * (_FINE_TUNING_SHARE if settings.fine_tuning else 1)
             group["lr"] = torch.zeros((), device=device)  # a replayed step would not see a new number
-    warnings.filterwarnings("ignore", "This instance was constructed with capturable=True")  # the first steps are not
     return optimisers
 
 

@@ -6,8 +6,8 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from mythpose.evaluation.evaluate import predict_one, predict_samples
-from mythpose.evaluation.metrics import score
+from mythpose.evaluation.evaluate import predict_batch, score_samples
+from mythpose.evaluation.metrics import summarise
 from mythpose.inference.defaults import DEFAULT_CONF
 from mythpose.inference.engines import BEST, LAST
 from mythpose.inference.refiner import Refiner
@@ -39,8 +39,11 @@ class Record:
     def add(self, learner: Learner, row: dict[str, float], validate: bool) -> None:
         """Without validation images, the latest weights count as the best."""
         if validate and self.validation:
-            predictions = predict_samples(self.predictor(learner), self.validation)
-            scores = score([sample.annotation for sample in self.validation], predictions, learner.model.schema)
+            schema = learner.model.schema
+            in_process = learner.device.type == "cpu"  # torch's own threads have the cores
+            scores = summarise(
+                score_samples(self.predictor(learner), self.validation, schema, in_process=in_process)[1], schema
+            )
             row = row | {
                 name: scores[name] or 0.0 for name in (_HEADLINE_ON_CROPS if self.settings.on_crops else _HEADLINE)
             }
@@ -65,7 +68,7 @@ class Record:
         model, pictures = self.predictor(learner), []
         for sample in (self.validation or fallback)[:8]:
             image = sample.read_or_stop(max(480, model.least_side))
-            found = predict_one(model, image, sample.annotation, DEFAULT_CONF)
+            (found,) = predict_batch(model, [image], [sample.annotation], DEFAULT_CONF)
             pictures.append(draw_skeletons(image.pixels, found, model.schema))
         save_picture(self.folder / "predictions.jpg", contact_sheet(pictures, 4))
 

@@ -1,7 +1,10 @@
 """What a training run is asked for, and what it picks where it is not told."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Any
+
+import torch
 
 from mythpose.models.families import Design, design_from
 from mythpose.models.hrnet import HrnetArchitecture
@@ -9,7 +12,11 @@ from mythpose.models.model import Architecture
 from mythpose.models.outputs import padded_side
 
 _FIRST_SCALE, _GROWING = 0.55, 0.8  # images reach their full size at this share of the run
-_SIZES = 4  # each new size costs a GPU some seconds
+_SIZES = 4
+_WORTH_GROWING = 200_000  # images in a run on a GPU, where each new size first costs some seconds
+_IMAGES_A_GPU_MINUTE = 50_000
+_LEAST_STEPS_AN_EPOCH = 32
+_GPU_BYTES_A_PIXEL = 1000  # of a batch; it leaves room for the decoded images
 
 
 @dataclass(frozen=True)
@@ -25,6 +32,7 @@ class TrainSettings:
     seed: int = 0
     fine_tuning: bool = False  # the run starts from a checkpoint
     structure: tuple[str, ...] = ()  # the terms of the structural loss
+    growing: bool = True  # a run from random weights starts on smaller images
     optimiser: str = ""  # adam or muon; by default, as suits the model and the preset
 
     @property
@@ -33,7 +41,8 @@ class TrainSettings:
 
     def scale_at(self, share_used: float) -> float:
         """Early steps learn as well from smaller images, and cost less. This is the share of the full size."""
-        first = 1.0 if self.preset == "paper" or self.fine_tuning or self.on_crops else _FIRST_SCALE
+        at_full_size = self.preset == "paper" or self.fine_tuning or self.on_crops or not self.growing
+        first = 1.0 if at_full_size else _FIRST_SCALE
         return min(1.0, first + (1 - first) * round(_SIZES * share_used / _GROWING) / _SIZES)
 
     def mean_cost(self, share_used: float) -> float:
@@ -72,10 +81,27 @@ def resolved(settings: TrainSettings, device_type: str, images: int) -> TrainSet
     if settings.fine_tuning:  # a quarter of the work, whatever the size
         seen = round(seen / 4 * min(1, defaults.imgsz / imgsz) ** 2)
     epochs = min(max(seen // images, defaults.epochs[0]), defaults.epochs[1])
-    return replace(
+    settings = replace(
         settings,
         imgsz=padded_side(imgsz) if crops else imgsz,
         optimiser=settings.optimiser or ("adam" if paper or crops else "muon"),
-        batch=settings.batch or defaults.batch,
         epochs=settings.epochs or (None if settings.minutes else epochs),
     )
+    if settings.batch == 0:
+        on_cuda = defaults is _ON_GPU and device_type == "cuda"
+        settings = replace(settings, batch=_cuda_batch(settings, images) if on_cuda else defaults.batch)
+    if device_type == "cuda":
+        length = min((settings.epochs or math.inf) * images, (settings.minutes or math.inf) * _IMAGES_A_GPU_MINUTE)
+        settings = replace(settings, growing=settings.growing and length >= _WORTH_GROWING)
+    return settings
+
+
+def _cuda_batch(settings: TrainSettings, images: int) -> int:
+    """A small network fills a GPU only in large batches. They must fit, and leave an epoch enough steps."""
+    backbone = settings.architecture.backbone
+    if backbone and not backbone.startswith("mobilenet"):
+        return _ON_GPU.batch
+    processes = torch.distributed.get_world_size() if torch.distributed.is_initialized() else 1
+    fitting = torch.cuda.mem_get_info()[0] / (_GPU_BYTES_A_PIXEL * settings.imgsz**2)
+    most = min(fitting, images / processes / _LEAST_STEPS_AN_EPOCH)
+    return next((batch for batch in (64, 32) if batch <= most), _ON_GPU.batch)

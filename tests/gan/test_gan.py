@@ -1,4 +1,7 @@
 import os
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -7,11 +10,17 @@ import pytest
 import torch
 from helpers import contents, invoke, painting, save_painting
 
-from gan.apply import Damage, age
+from gan.ageing import age
+from gan.apply import Damage
 from gan.cyclegan import CycleGan
+from gan.data import CropSource
+from gan.device_ageing import DeviceAger
 from gan.networks import ResnetGenerator
+from gan.pool import ImagePool
 from gan.presets import BUNDLED, PRESETS, load_generator
 from gan.train import health_warning
+from thangka_data.utils.parallel import parallel_map
+from thangka_data.utils.serving import serving
 
 
 def test_the_bundled_generator_ages_in_place_and_differently_for_each_seed():
@@ -60,7 +69,58 @@ def test_train_resume_and_apply():
 
 
 def test_the_paper_preset_learns(device):
-    model = CycleGan(PRESETS["paper"], torch.device(device), mixed=device == "cuda")
-    clean, damaged = torch.rand(2, 1, 3, 32, 32, device=device) * 0.2 + 0.5
-    losses = [model.update(clean, damaged, step, 1, np.random.default_rng(0)) for step in range(3)]
+    model = CycleGan(replace(PRESETS["paper"], crop=32), torch.device(device))
+    rng = np.random.default_rng(0)
+    crops = rng.integers(190, 215, (2, 1, 32, 32, 3), np.uint8)
+    losses = [model.update(crops, step, 1, rng) for step in range(3)]
     assert losses[-1][1] < losses[0][1]
+
+
+def test_a_device_ages_as_the_compiled_loop_does(device, monkeypatch):
+    monkeypatch.setattr(torch, "randn", lambda shape, generator, device: torch.ones(shape, device=device))
+    ager = DeviceAger(load_generator(BUNDLED)[0], torch.device(device))
+    for seed in range(3):  # a GPU replays from the second on
+        pixels = np.ascontiguousarray(painting(seed, 640)[0][: 640 - 8 * seed, :400])
+        expected = Damage()(pixels, seed).astype(int)
+        assert np.abs(ager.on_array(pixels, seed) - expected).mean() < 0.3 < 5 < np.abs(pixels - expected).mean()
+
+
+def test_workers_get_from_a_shared_device_what_it_gives_directly(device):
+    ager = DeviceAger(load_generator(BUNDLED)[0], torch.device(device))
+    pixels = painting(0)[0]
+    with serving(ager.on_array, 2, 2**20) as served:
+        aged = list(parallel_map(partial(Damage(gpu=served), pixels), range(8), "", workers=2, chunk=1))
+    assert all(np.array_equal(one, ager.on_array(pixels, seed)) for seed, one in enumerate(aged))
+
+
+def test_an_interrupted_apply_finishes_and_other_files_are_kept(source):
+    invoke("gan", "apply", source, "--out", "aged")
+    whole = contents("aged")
+    for path in sorted(Path("aged").iterdir())[5:]:
+        path.unlink()
+    invoke("gan", "apply", source, "--out", "aged")
+    assert contents("aged") == whole
+    assert "exists" in invoke("gan", "apply", source, "--out", "aged", "--seed", 1, status=1).output
+    assert contents("aged") == whole
+
+
+def test_the_pool_shows_only_what_it_was_given():
+    pool, rng, shown = ImagePool(1, torch.device("cpu")), np.random.default_rng(0), []
+    for step in range(40):
+        fakes = (1 + 8 * step + torch.arange(8.0))[:, None, None, None].expand(8, 3, 1, 1)
+        shown += pool.exchange(fakes, torch.from_numpy(pool.choose(8, rng)))[:, 0, 0, 0].tolist()
+    ages = np.arange(1, 321) - shown
+    assert min(shown) == 1 and len(set(shown[56:])) == 320 - 56 and ages.min() == 0
+    assert 0.4 < (ages[56:] > 0).mean() < 0.6
+
+
+def test_a_large_collection_is_gone_through(source, monkeypatch):
+    monkeypatch.setattr("gan.data._HELD", 3)
+    (source / "p0.jpg").write_text("no image")
+    rng, seen = np.random.default_rng(0), set()
+    with ThreadPoolExecutor(2) as decoders:
+        crops = CropSource(sorted(source.glob("*.jpg")), 32, rng, decoders)
+        for _ in range(30):
+            assert crops.batch(2, rng, wait=True).shape == (2, 32, 32, 3) and len(crops.held) == 3
+            seen.update(path for path, _ in crops.held)
+    assert len(seen) == 11 and len(crops.findings) == 1

@@ -7,23 +7,29 @@ import torch
 from helpers import ARM, HEAD, SCHEMA, TORSO, assert_same_limbs, fan, limbs, painting
 from torch.nn import functional as F
 
-from mythpose.data.batches import collate
+from mythpose.data.targets import collate
+from mythpose.inference.canvas import on_canvas
 from mythpose.inference.decoding import limbs_of
+from mythpose.inference.engines import STARTER
+from mythpose.losses.assignment import assign_anchors
 from mythpose.losses.kal import association_loss
 from mythpose.losses.pose import Loss
+from mythpose.models.checkpoints import load_checkpoint
 from mythpose.models.folding import folded
 from mythpose.models.fusion import Fusion
+from mythpose.models.head import boxes_of
 from mythpose.models.model import Architecture, MythPose
-from mythpose.predictor import padded
+from thangka_data.errors import ThangkaError
 
-PIXELS = torch.from_numpy(np.stack([padded(painting(number, 128)[0], (128, 128))[0] for number in range(2)]))
+PIXELS = torch.from_numpy(on_canvas([painting(number, 128)[0] for number in range(2)], (128, 128))[0])
 LABELS = [painting(number, 128)[1] for number in range(2)]
+TARGETS = collate(LABELS, SCHEMA, (128, 128))
 
 
 @pytest.mark.parametrize("switches", list(product((False, True), repeat=3)))
 def test_every_parameter_gets_a_gradient(switches):
     model = MythPose(Architecture(*switches, width=4), SCHEMA)
-    terms = Loss(SCHEMA)(model(PIXELS), collate(LABELS, SCHEMA))
+    terms = Loss(SCHEMA)(model(PIXELS), TARGETS)
     terms.sum().backward()
     assert all(weight.grad is not None and weight.grad.isfinite().all() for weight in model.parameters())
     assert bool(terms[3] > 0) == switches[2]
@@ -34,9 +40,39 @@ def test_the_baseline_has_the_size_of_yolo11n_pose():
 
 
 def test_fusing_changes_nothing():
-    model = MythPose(Architecture(width=4), SCHEMA)
-    model(PIXELS)
-    torch.testing.assert_close(model.eval()(PIXELS), folded(model)(PIXELS), atol=1e-4, rtol=1e-4)
+    model = load_checkpoint(STARTER)[0]
+    expected = model(PIXELS)
+    assert (expected.parts - model(0 * PIXELS).parts).abs().max() > 1  # far beyond the tolerance
+    torch.testing.assert_close(folded(model)(PIXELS), expected, atol=1e-4, rtol=1e-4)
+
+
+@pytest.mark.parametrize("name", ["convnext_atto", "cspdarknet53", "densenet121", "vgg11", "hrnet_w18_small"])
+def test_timm_backbones_train_and_predict(name):
+    model = MythPose(Architecture(backbone=name, width=4), SCHEMA)
+    Loss(SCHEMA)(model(PIXELS[:, :64, :64]), TARGETS).sum().backward()
+    assert any(weight.grad is not None and weight.grad.any() for weight in model.backbone.pretrained.parameters())
+    with torch.no_grad():
+        expected = model.eval().backbone(images := torch.rand(1, 3, 64, 64))
+        torch.testing.assert_close(folded(model).backbone(images), expected, atol=1e-4, rtol=1e-3)
+
+
+@pytest.mark.parametrize("name", ["vit_tiny_patch16_224", "swin_tiny_patch4_window7_224", "inception_v3"])
+def test_unsuitable_backbones_are_refused_before_the_download(name):
+    with pytest.raises(ThangkaError, match="does not give maps"):
+        MythPose(Architecture(backbone=name), SCHEMA, pretrained=True)
+
+
+def test_the_fixed_shapes_of_a_gpu_give_the_same_loss():
+    raw = load_checkpoint(STARTER)[0](PIXELS)
+    boxes = boxes_of(raw.edges, raw.anchors)
+    sparse, dense = (assign_anchors(boxes, raw.parts, raw.anchors, TARGETS, way) for way in (True, False))
+    assert sparse.quality.any()
+    torch.testing.assert_close(sparse, dense)
+    results = []
+    for targets in (TARGETS, TARGETS.padded(100, 10_000)):
+        terms = Loss(SCHEMA)(raw, targets)
+        results.append([terms, *torch.autograd.grad(terms.sum(), raw[:3])])
+    torch.testing.assert_close(*results)
 
 
 def test_fusion_is_the_papers():
@@ -59,17 +95,21 @@ def test_what_is_not_labelled_is_not_background():
     raw = MythPose(Architecture(width=4), SCHEMA)(PIXELS)
     empty = limbs(size_wh=(128, 128))
     labels = [replace(empty, ignore_xyxy=np.array([[0.0, 0, 64, 128]])), replace(empty, unlabelled_parts={HEAD})]
-    (gradient,) = torch.autograd.grad(Loss(SCHEMA)(raw, collate(labels, SCHEMA)).sum(), raw.parts)
+    (gradient,) = torch.autograd.grad(Loss(SCHEMA)(raw, collate(labels, SCHEMA, (128, 128))).sum(), raw.parts)
     assert torch.equal((gradient[0] != 0).all(1), raw.anchors[:, 0] > 64)
     assert (gradient[1] != 0).any(0).tolist() == [False, True, True, True]
 
 
 def test_association_is_equation_23():
-    embeddings, same = torch.tensor([[0, 0, 0, 0], [0.3, 0, 0.4, 0]]), torch.zeros(2)
-    apart = torch.tensor([[0.0, 0], [9, 9]])
-    assert association_loss(embeddings, apart, same, same, torch.arange(2)) == pytest.approx((0.3**2 + 0.6**2) / 2)
-    assert association_loss(embeddings, 0 * apart, same, same, torch.arange(2)) == pytest.approx(0.3**2 / 2)
-    assert association_loss(embeddings, apart, torch.arange(2), same, same) == 0
+    def loss(*images):
+        embeddings = torch.zeros(2, 10, 4)
+        embeddings[1] = torch.tensor([0.3, 0, 0.4, 0])
+        return association_loss(embeddings, torch.ones(2, dtype=bool), collate(images, SCHEMA, (400, 400)))
+
+    here, there = ((ARM, (0, 0, 20, 20), [(x, x)]) for x in (1, 10))
+    assert loss(limbs(here, there)) == pytest.approx((0.3**2 + 0.6**2) / 2)
+    assert loss(limbs(here, here)) == pytest.approx(0.3**2 / 2)
+    assert loss(limbs(here), limbs(there)) == 0
 
 
 def decoded(truth, tags=0):

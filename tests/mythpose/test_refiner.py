@@ -7,9 +7,9 @@ import pytest
 import torch
 from helpers import SCHEMA, invoke, painting, save_painting
 
-from mythpose.data.batches import collate
 from mythpose.data.bends import bends_of
 from mythpose.data.crops import Crops
+from mythpose.data.targets import collate
 from mythpose.inference.refiner import Refiner
 from mythpose.losses.heatmap import HeatmapLoss
 from mythpose.losses.structure import TERMS, StructuralLoss
@@ -50,12 +50,15 @@ def dot_finder(crops):
     return logs, np.tile([1.0, 0.0], (len(crops), len(SCHEMA.joints), 1))
 
 
+dot_finder.backend = "cpu"
+
+
 @pytest.mark.parametrize("least_side", [1600, 400])
 def test_joints_come_back_to_their_place_in_the_scan(least_side):
     truth = arm((700, 300), (900, 520), (1100, 410))
     image, refiner = read_reduced(encode_image(dotted(truth)), least_side), Refiner(dot_finder, SCHEMA, 128)
     guess = replace(truth, keypoints=truth.keypoints + (9, -8, 0) * (truth.keypoints[..., 2:] > 0))
-    for found in (refiner.sharpened(image, guess), refiner.within(image, truth)):
+    for found in (*refiner.sharpened([image], [guess]), *refiner.within([image], [truth])):
         np.testing.assert_allclose(found.keypoints, truth.keypoints, atol=1.5)
 
 
@@ -63,16 +66,16 @@ def test_the_first_guess_settles_which_arm_is_meant():
     upper, lower = arm((700, 300), (900, 330), (1100, 260)), arm((700, 300), (880, 470), (1080, 480))
     image, refiner = Decoded(dotted(upper) | dotted(lower), 1, (1600, 1200)), Refiner(dot_finder, SCHEMA, 128)
     for limb in (upper, lower):
-        np.testing.assert_allclose(refiner.sharpened(image, limb).keypoints, limb.keypoints, atol=5)
+        np.testing.assert_allclose(refiner.sharpened([image], [limb])[0].keypoints, limb.keypoints, atol=5)
 
 
 def test_crops_keep_their_labels(monkeypatch):
-    monkeypatch.setattr("thangka_data.augment.classic._colour_matrix", lambda _: np.eye(3, 4))
+    monkeypatch.setattr("thangka_data.augment.classic.colour_matrix", lambda _: np.eye(3, 4))
     limb = arm((700, 300), (900, 520), (1100, 410))
     Path("a.png").write_bytes(encode_image(dotted(limb, 24), ".png"))
     pixels, targets = Crops([Sample(Path("a.png"), limb)], SCHEMA, Recipe(classic=True), 128, 16, 0, 0)[0, 1.0]
-    assert (targets.keypoints[:, 0, ARM, 2] > 0).float().mean() > 0.9
-    for crop, joints in zip(pixels, targets.keypoints[:, 0, ARM]):
+    assert (targets.keypoints[:, ARM, 2] > 0).float().mean() > 0.9
+    for crop, joints in zip(pixels, targets.keypoints[:, ARM]):
         assert all(crop[int(y), int(x), colour] > 200 for colour, (x, y, placed) in enumerate(joints) if placed)
 
 
@@ -96,7 +99,9 @@ def test_the_structural_loss():
 def test_every_weight_learns_and_folding_changes_nothing(switches):
     torch.manual_seed(0)
     model, limbs = HrnetMsfa(HrnetArchitecture(**switches), SCHEMA), [arm((21, 22), (30, 40), (43, 25))] * 2
-    HeatmapLoss(SCHEMA, StructuralLoss(SCHEMA, limbs, TERMS))(model(PIXELS), collate(limbs, SCHEMA)).sum().backward()
+    HeatmapLoss(SCHEMA, StructuralLoss(SCHEMA, limbs, TERMS))(
+        model(PIXELS), collate(limbs, SCHEMA, (64, 64))
+    ).sum().backward()
     assert all(weight.grad is not None and weight.grad.isfinite().all() for weight in model.parameters())
     torch.testing.assert_close(model.eval()(PIXELS), folded(model)(PIXELS), atol=1e-3, rtol=1e-3)
     assert not any(isinstance(module, torch.nn.BatchNorm2d) for module in model.modules())
@@ -120,11 +125,11 @@ def untrained():
 
 
 def test_the_exported_refiner_agrees_with_torch(untrained, monkeypatch):
-    monkeypatch.setattr("mythpose.inference.torch_engine.has_fast_bfloat16", lambda _: False)
+    monkeypatch.setattr("mythpose.inference.torch_engine.compute_dtype", lambda _: torch.float32)
     invoke("export", "--weights", "second.safetensors")
     pixels, labels = painting(0)
     image, refiners = Decoded(pixels, 1, labels.size_wh), map(load_model, ("second.onnx", "second.safetensors"))
-    np.testing.assert_allclose(*(refiner.sharpened(image, labels).keypoints for refiner in refiners), atol=0.05)
+    np.testing.assert_allclose(*(refiner.sharpened([image], [labels])[0].keypoints for refiner in refiners), atol=0.05)
 
 
 def test_only_the_joints_and_boxes_move():

@@ -18,6 +18,7 @@ from thangka_data.imaging.images import resize, size_of
 from thangka_data.imaging.masking import GREY
 
 _LEAST_SHARE = 0.3  # of a limb's box that must stay in view
+MOST_PLACEMENTS = 4  # in one image
 _WHOLE = (0.0, 0.0, 1.0, 1.0)
 _TO_YIQ = np.array([[0.299, 0.587, 0.114], [0.596, -0.274, -0.322], [0.211, -0.523, 0.312]])
 _FROM_YIQ = np.linalg.inv(_TO_YIQ)
@@ -27,7 +28,7 @@ Picture = tuple[np.ndarray, Annotation]
 
 @dataclass(frozen=True)
 class ClassicSettings:
-    """Chances, then ranges."""
+    """Probabilities, then ranges."""
 
     grayscale: float = 0.1
     jitter: float = 0.8
@@ -105,7 +106,7 @@ def choose_classic(source: int, count: int, settings: ClassicSettings, rng: np.r
     return replace(choice, blur=rng.uniform(0.0007, 0.002)) if rng.random() < settings.blur else choice
 
 
-def _pixel_window(placement: Placement, canvas_wh: tuple[int, int]) -> list[int]:
+def pixel_window(placement: Placement, canvas_wh: tuple[int, int]) -> list[int]:
     return [round(share * side) for share, side in zip(placement.window, canvas_wh * 2)]
 
 
@@ -115,7 +116,7 @@ def placing(placement: Placement, size_wh: tuple[int, int], canvas_wh: tuple[int
     across, down = scale * placement.stretch * (-1 if placement.flip else 1), scale / placement.stretch
     cos, sin = math.cos(math.radians(placement.degrees)), math.sin(math.radians(placement.degrees))
     linear = np.array([[cos * across, -sin * down], [sin * across, cos * down]])
-    middle = np.reshape(_pixel_window(placement, canvas_wh), (2, 2)).mean(0)
+    middle = np.reshape(pixel_window(placement, canvas_wh), (2, 2)).mean(0)
     return np.column_stack([linear, middle - linear @ np.multiply(placement.focus, size_wh)])
 
 
@@ -123,37 +124,52 @@ def apply_classic(
     choice: Classic, load: Callable[[Placement], Picture], canvas_wh: tuple[int, int], schema: Schema
 ) -> Picture:
     canvas = np.empty((canvas_wh[1], canvas_wh[0], 3), np.uint8)
-    placed = [_place(canvas, placement, *load(placement), schema) for placement in choice.placements]
-    if choice.patch:
-        window = np.array(_pixel_window(choice.patch, canvas_wh))
-        placed[:-1] = [under.hiding(contains(window, under.keypoints)) for under in placed[:-1]]
+    sources = []
+    for placement in choice.placements:
+        pixels, labels = load(placement)
+        x1, y1, x2, y2 = pixel_window(placement, canvas_wh)
+        if x2 > x1 and y2 > y1:
+            matrix = placing(placement, labels.size_wh, canvas_wh)
+            warp(pixels, matrix - [[0, 0, x1], [0, 0, y1]], canvas[y1:y2, x1:x2])
+        sources.append(labels)
     if (choice.brightness, choice.contrast, choice.saturation, choice.hue) != (1, 1, 1, 0):
-        cv2.transform(canvas, _colour_matrix(choice), canvas)
+        cv2.transform(canvas, colour_matrix(choice), canvas)
     if choice.blur:
         sigma = choice.blur * max(canvas_wh)
-        cv2.GaussianBlur(canvas, (2 * math.ceil(2 * sigma) + 1,) * 2, sigma, canvas)
-    return canvas, merge(placed) if len(placed) > 1 else placed[0]
+        cv2.GaussianBlur(canvas, (len(blur_taps(sigma)),) * 2, sigma, canvas)
+    return canvas, placed_labels(choice, sources, canvas_wh, schema)
 
 
-def _place(
-    canvas: np.ndarray, placement: Placement, pixels: np.ndarray, labels: Annotation, schema: Schema
-) -> Annotation:
-    x1, y1, x2, y2 = window = _pixel_window(placement, size_of(canvas))
-    matrix = placing(placement, labels.size_wh, size_of(canvas))
-    if x2 > x1 and y2 > y1:
-        warp(pixels, matrix - [[0, 0, x1], [0, 0, y1]], canvas[y1:y2, x1:x2])
-    return transformed(labels, matrix, size_of(canvas), schema).clipped(window, _LEAST_SHARE)
+def placed_labels(choice: Classic, sources: list[Annotation], canvas_wh: tuple[int, int], schema: Schema) -> Annotation:
+    """The labels of the canvas, from those of each placement's picture."""
+    placed = []
+    for placement, labels in zip(choice.placements, sources, strict=True):
+        moved = transformed(labels, placing(placement, labels.size_wh, canvas_wh), canvas_wh, schema)
+        placed.append(moved.clipped(pixel_window(placement, canvas_wh), _LEAST_SHARE))
+    if choice.patch:
+        window = np.array(pixel_window(choice.patch, canvas_wh))
+        placed[:-1] = [under.hiding(contains(window, under.keypoints)) for under in placed[:-1]]
+    return merge(placed) if len(placed) > 1 else placed[0]
+
+
+def halvings(matrix: np.ndarray) -> int:
+    """How often a picture must be halved before this map no longer skips pixels."""
+    return max(0, math.ceil(-math.log2(2 * np.abs(matrix[:, :2]).max())))
+
+
+def blur_taps(sigma: float) -> np.ndarray:
+    return cv2.getGaussianKernel(2 * math.ceil(2 * sigma) + 1, sigma)[:, 0]
 
 
 def warp(pixels: np.ndarray, matrix: np.ndarray, canvas: np.ndarray) -> None:
     """Fill the canvas with the picture, moved by the 2×3 `matrix`."""
     linear, shift = matrix[:, :2], matrix[:, 2]
-    if np.abs(linear).max() < 0.5:  # a warp alone would skip pixels, so the part in view is first halved
+    if halvings(matrix):  # only the part in view is halved
         corners = ([[0, 0], [0, 1], [1, 0], [1, 1]] * np.array(size_of(canvas)) - shift) @ np.linalg.inv(linear).T
         low = corners.min(0).astype(int).clip(0, np.subtract(size_of(pixels), 1))
         high = np.maximum(corners.max(0).astype(int) + 2, low + 1)
         pixels, shift = pixels[low[1] : high[1], low[0] : high[0]], shift + linear @ low
-        while np.abs(linear).max() < 0.5 and min(pixels.shape[:2]) > 1:
+        while halvings(linear) and min(pixels.shape[:2]) > 1:
             width, height = pixels.shape[1] // 2, pixels.shape[0] // 2
             pixels, linear = resize(pixels[: 2 * height, : 2 * width], (width, height)), 2 * linear
     # OpenCV counts from the centre of the first pixel, and we from its corner.
@@ -161,7 +177,7 @@ def warp(pixels: np.ndarray, matrix: np.ndarray, canvas: np.ndarray) -> None:
     cv2.warpAffine(pixels, centred, size_of(canvas), canvas, borderValue=(GREY,) * 3)
 
 
-def _colour_matrix(choice: Classic) -> np.ndarray:
+def colour_matrix(choice: Classic) -> np.ndarray:
     cos, sin = (choice.saturation * wave(2 * math.pi * choice.hue) for wave in (math.cos, math.sin))
     mixing = _FROM_YIQ @ np.array([[1, 0, 0], [0, cos, -sin], [0, sin, cos]]) @ _TO_YIQ
     return choice.brightness * np.column_stack([choice.contrast * mixing, np.full(3, GREY * (1 - choice.contrast))])

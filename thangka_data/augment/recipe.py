@@ -1,5 +1,6 @@
 """Which effects to apply, and applying those that paint on one picture. `augment` and `train` both come here."""
 
+from contextlib import AbstractContextManager
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Protocol
 
@@ -12,9 +13,17 @@ from thangka_data.augment.wear import apply_wear, choose_wear
 from thangka_data.core.schema import Schema
 from thangka_data.errors import Finding
 
+_ROBE, _DAMAGE, _WEAR, _TRANSFORMS = range(4)  # each effect has a random stream of its own
+
 
 class DamageSimulator(Protocol):
     def __call__(self, pixels: np.ndarray, seed: int) -> np.ndarray: ...
+
+    def on_device(self, pixels: Any, seed: int) -> Any:
+        """The same for a tensor, on whichever device holds it."""
+
+    def on(self, device: Any, workers: int | None = None) -> AbstractContextManager["DamageSimulator"]:
+        """A copy that works on this device, also from worker processes."""
 
     def checked(self) -> str:
         """Raises if it cannot work. Otherwise a name that changes with its weights."""
@@ -23,7 +32,8 @@ class DamageSimulator(Protocol):
 class Transforms(Protocol):
     """A user's own pipeline. It may move the labels and change the picture's size."""
 
-    def __call__(self, picture: Picture, schema: Schema, seed: int) -> Picture: ...
+    def __call__(self, picture: Picture, schema: Schema, seed: int, robes: list[Any]) -> Picture:
+        """It moves the polygons of the `robes` in place."""
 
 
 @dataclass(frozen=True)
@@ -51,13 +61,24 @@ class Recipe:
         textures, findings = list_textures(self.robe.folder) if self.robe else ([], [])
         return replace(self, textures=textures, generator=self.damage.checked() if self.damage else ""), findings
 
+    def paints(self, seed: int, probability: float) -> bool:
+        """Whether `paint` would change anything."""
+        effects = {_ROBE: self.robe, _DAMAGE: self.damage, _WEAR: self.wear}
+        drawn = (_drawn(stream, seed, probability) for stream, effect in effects.items() if effect)
+        return bool(self.transforms) or any(drawn)
+
+    def damage_seed(self, seed: int, probability: float) -> int | None:
+        """None where `paint` does not age."""
+        rng = _drawn(_DAMAGE, seed, probability) if self.damage else None
+        return int(rng.integers(2**31)) if rng else None
+
     def paint(
         self, picture: Picture, schema: Schema, seed: int, probability: float = 1.0
     ) -> tuple[Picture, dict[str, Any]]:
         """Robes, age, then wear, each with this `probability`. Also returns what was done."""
         pixels, annotation = picture
         done: dict[str, Any] = {"robes": []}
-        if self.robe and (rng := np.random.default_rng([seed, 0])).random() < probability:
+        if self.robe and (rng := _drawn(_ROBE, seed, probability)):
             from thangka_data.augment.robe.drapery import drape, restore_faces  # numba is slow to import
 
             robes, faces = (
@@ -70,13 +91,21 @@ class Recipe:
             restore_faces(pixels, picture[0], faces)
             annotation = hide_covered(annotation, robes, faces)
             done["robes"] = [{"r": robe.r, "texture": robe.texture, "polygon": robe.polygon} for robe in robes]
-        if self.damage and (rng := np.random.default_rng([seed, 1])).random() < probability:
-            done["cyclegan"] = {"generator": self.generator, "seed": int(rng.integers(2**31))}
-            pixels = self.damage(pixels, done["cyclegan"]["seed"])
-        if self.wear and (rng := np.random.default_rng([seed, 2])).random() < probability:
+        if self.damage and (damage_seed := self.damage_seed(seed, probability)) is not None:
+            done["cyclegan"] = {"generator": self.generator, "seed": damage_seed}
+            pixels = self.damage(pixels, damage_seed)
+        if self.wear and (rng := _drawn(_WEAR, seed, probability)):
             wear = choose_wear(rng)
             pixels, done["wear"] = apply_wear(pixels, wear), asdict(wear)
         if self.transforms:  # its steps have probabilities of their own
-            done["transforms"] = {"seed": int(np.random.default_rng([seed, 3]).integers(2**31))}
-            pixels, annotation = self.transforms((pixels, annotation), schema, done["transforms"]["seed"])
+            done["transforms"] = {"seed": int(np.random.default_rng([seed, _TRANSFORMS]).integers(2**31))}
+            pixels, annotation = self.transforms(
+                (pixels, annotation), schema, done["transforms"]["seed"], done["robes"]
+            )
         return (pixels, annotation), done
+
+
+def _drawn(stream: int, seed: int, probability: float) -> np.random.Generator | None:
+    """The generator that goes on to choose the effect, if it is to be applied."""
+    rng = np.random.default_rng([seed, stream])
+    return rng if rng.random() < probability else None

@@ -4,7 +4,6 @@ Maps are (B, H, W, C). Each row, column and diagonal is scanned by itself, and t
 The upper half of the channels runs backwards. The gradient is the same recurrence, run the other way.
 """
 
-from importlib.util import find_spec
 from types import ModuleType
 from typing import Any
 
@@ -12,6 +11,7 @@ import torch
 from torch import Tensor
 
 from mythpose.models.scan.standard import scan_by_doubling
+from thangka_torch.devices import has_triton
 
 
 class _CompiledScan(torch.autograd.Function):
@@ -39,7 +39,7 @@ def scan(decay: Tensor, drive: Tensor) -> Tensor:
         from mythpose.models.scan import cpu
 
         return scan_with(cpu, decay, drive)
-    if decay.device.type == "cuda" and find_spec("triton"):  # Windows has CUDA without Triton
+    if has_triton(decay.device):
         from mythpose.models.scan import cuda
 
         return scan_with(cuda, decay, drive)

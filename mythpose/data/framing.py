@@ -1,0 +1,22 @@
+"""The square crop that HRNet-MSFA sees a limb in."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from thangka_data.augment.classic import Placement
+
+CONTEXT = 1.5  # a crop's side over its box's longer side
+
+
+def crop_side(boxes_xyxy: np.ndarray) -> np.ndarray:
+    return CONTEXT * (boxes_xyxy[..., 2:] - boxes_xyxy[..., :2]).max(-1).clip(1)
+
+
+def framing(
+    box_xyxy: np.ndarray, size_wh: tuple[int, int], jitter: Placement, shift: np.ndarray | float = 0
+) -> Placement:
+    """The placement that fills a square canvas with one limb. `shift` is in crop sides."""
+    side = float(crop_side(box_xyxy))
+    x, y = (((box_xyxy[:2] + box_xyxy[2:]) / 2 + side * shift) / size_wh).tolist()
+    return replace(jitter, zoom=jitter.zoom * max(size_wh) / side, focus=(x, y))

@@ -1,0 +1,1 @@
+"""What the networks of `mythpose` and `gan` share: devices, mixed precision and CUDA graphs."""
