@@ -1,5 +1,7 @@
 """The parts and joints of a figure. They are data: no code names a joint."""
 
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise
@@ -9,18 +11,12 @@ from typing import Any
 import numpy as np
 import yaml
 
+from thangka_data.core.schema_file import JointEntry, Name, PartEntry, PersonEntry, SchemaFile, validated
 from thangka_data.errors import ThangkaError
 from thangka_data.utils.files import read_text
 
-VERSION = 1
 NORMAL = "normal"
-_DEFAULT_SIGMA = 0.1
 _MAX_BYTES = 1_000_000
-_KEYS = {
-    "schema": {"version", "parts", "ignore", "passed_over", "person"},
-    "part": {"name", "role", "aliases", "usual", "kind", "joints", "bones", "bone_ratio", "clockwise", "head"},
-    "joint": {"name", "sigma", "flip", "shared", "aliases"},
-}
 
 
 @dataclass(frozen=True)
@@ -61,118 +57,98 @@ class Schema:
     def __init__(self, document: Any) -> None:
         self.document = document
         try:
-            self._parse(document)
-        except KeyError as cause:
-            raise ThangkaError(f"the schema lacks {cause}; see docs/schema.md") from None
-        except (TypeError, ValueError, AttributeError) as cause:
+            self._parse(validated(document))
+        except ValueError as cause:
             raise ThangkaError(f"the schema is malformed ({cause}); see docs/schema.md") from None
 
-    def _parse(self, document: Any) -> None:
-        _check_keys(document, "schema")
-        if int(document.get("version", VERSION)) > VERSION:
-            raise ValueError(f"its version is {document['version']}; upgrade thangka")
+    def _parse(self, file: SchemaFile) -> None:
+        self._parse_joints(file.parts)
+        self.parts = tuple(self._parse_part(index, part) for index, part in enumerate(file.parts))
+        self.part_names = _distinct([part.name for part in self.parts], "parts")
+        self.slots_of_part = np.arange(len(self.parts))[:, None] == [joint.part for joint in self.joints]
+        self.kinds = [NORMAL, *(part.kind for part in self.parts if part.kind)]
+        self.ignore_labels = _names(file.ignore) or ("ignore",)
+        self.passed_over_labels = _names(file.passed_over)
+        self._parse_person(file.person)
+
+    def _parse_joints(self, parts: Iterable[PartEntry]) -> None:
         entries = [
-            (index, _check_keys({"name": joint} if isinstance(joint, str) else joint, "joint"))
-            for index, part in enumerate(document["parts"])
-            for joint in _check_keys(part, "part").get("joints", ())
+            (index, joint if isinstance(joint, JointEntry) else JointEntry(joint))
+            for index, part in enumerate(parts)
+            for joint in part.joints
         ]
         self.joints = tuple(
-            Joint(
-                str(joint["name"]),
-                index,
-                float(joint.get("sigma", _DEFAULT_SIGMA)),
-                bool(joint.get("shared")),
-                _names(joint.get("aliases", [])),
-            )
-            for index, joint in entries
+            Joint(str(entry.name), part, entry.sigma, bool(entry.shared), _names(entry.aliases))
+            for part, entry in entries
         )
-        self.joint_names = [joint.name for joint in self.joints]
-        self.parts = tuple(self._parse_part(index, part) for index, part in enumerate(document["parts"]))
-        self.part_names = [part.name for part in self.parts]
-        for names in (self.joint_names, self.part_names):
-            if not names or len(set(names)) < len(names):
-                raise ValueError("it needs at least one part and one joint, each named once")
-        self.flips = [self._slot(joint.get("flip", joint["name"])) for _, joint in entries]
-        if any(
-            self.flips[other] != slot or entries[other][0] != entries[slot][0] for slot, other in enumerate(self.flips)
-        ):
-            raise ValueError("joints that flip must name each other and belong to one part")
+        self.joint_names = _distinct([joint.name for joint in self.joints], "joints")
         self.sigmas = np.array([joint.sigma for joint in self.joints])
-        if not (self.sigmas > 0).all():
-            raise ValueError("every sigma must be above 0")
         self.shared = np.array([joint.shared for joint in self.joints])
-        self.slots_of_part = np.array([[j.part == index for j in self.joints] for index in range(len(self.parts))])
-        self.kinds = [NORMAL, *(part.kind for part in self.parts if part.kind)]
-        self.ignore_labels = _names(document.get("ignore", ["ignore"])) or ("ignore",)
-        self.passed_over_labels = _names(document.get("passed_over", []))
-        person = document.get("person", {})
-        self.person_labels = _names(person.get("labels", []))
-        self.landmarks = {str(name): _names(aliases) for name, aliases in person.get("landmarks", {}).items()}
-        if unknown := person.get("boxes", {}).keys() - self.part_names:
-            raise ValueError(f"person.boxes names {min(map(str, unknown))!r}, which is not one of its parts")
-        self.box_rules = {
-            self.part_names.index(name): [
-                BoxRule(_names(rule["needs"]), _names(rule.get("also", [])), float(rule.get("square", 0)) or None)
-                for rule in rules
-            ]
-            for name, rules in person.get("boxes", {}).items()
-        }
+        mirrored = [entry.name if entry.flip is None else entry.flip for _, entry in entries]
+        self.flips = list(self._slots(mirrored, "flip"))
+        for slot, other in enumerate(self.flips):
+            if self.flips[other] != slot or self.joints[other].part != self.joints[slot].part:
+                raise ValueError(f"{self.joint_names[slot]!r} and its 'flip' must name each other, within one part")
 
-    def _parse_part(self, index: int, part: dict[str, Any]) -> Part:
+    def _parse_part(self, index: int, entry: PartEntry) -> Part:
         slots = tuple(slot for slot, joint in enumerate(self.joints) if joint.part == index)
-        role = part.get("role")
-        if role not in (None, "face", "body", "limb"):
-            raise ValueError(f"the role {role!r} is not face, body or limb")
-        chain = tuple(pairwise(slots)) if role == "limb" else ()
-        clockwise = tuple(map(self._slot, part.get("clockwise", ())))
-        if len(clockwise) not in (0, 3):
-            raise ValueError("clockwise takes three joints")
-        head = tuple(map(self._slot, part.get("head", ())))
-        if len(head) not in (0, 2):
-            raise ValueError("head takes two joints")
+        ends = [self._slots(bone, "bones") for bone in entry.bones]
+        chain = pairwise(slots) if entry.role == "limb" else ()
         return Part(
-            name=str(part["name"]),
-            role=role,
+            name=str(entry.name),
+            role=entry.role,
             slots=slots,
-            aliases=_names(part.get("aliases", [])),
-            bones=tuple((self._slot(a), self._slot(b)) for a, b in part.get("bones", ())) or chain,
-            bone_ratio=float(part.get("bone_ratio", 0)) or None,
-            clockwise=clockwise,
-            head=head,
-            usual=int(part["usual"]) if "usual" in part or "kind" in part else None,
-            kind=str(part["kind"]) if "kind" in part else None,
+            aliases=_names(entry.aliases),
+            bones=tuple((start, end) for start, end in ends or chain),
+            bone_ratio=entry.bone_ratio or None,
+            clockwise=self._slots(entry.clockwise, "clockwise"),
+            head=self._slots(entry.head, "head"),
+            usual=entry.usual,
+            kind=None if entry.kind is None else str(entry.kind),
         )
 
-    def _slot(self, name: str) -> int:
-        if str(name) not in self.joint_names:
-            raise ValueError(f"{name!r} is not one of its joints")
-        return self.joint_names.index(str(name))
+    def _parse_person(self, person: PersonEntry) -> None:
+        self.person_labels = _names(person.labels)
+        self.landmarks = {str(name): _names(aliases) for name, aliases in person.landmarks.items()}
+        self.box_rules: dict[int, list[BoxRule]] = {}
+        for name, entries in person.boxes.items():
+            if str(name) not in self.part_names:
+                raise ValueError(f"'person.boxes' names {name!r}, which is not one of its parts")
+            rules = [BoxRule(_names(entry.needs), _names(entry.also), entry.square or None) for entry in entries]
+            self.box_rules[self.part_names.index(str(name))] = rules
+
+    def _slots(self, names: Iterable[Name], key: str) -> tuple[int, ...]:
+        for name in _names(names):
+            if name not in self.joint_names:
+                raise ValueError(f"{key!r} names {name!r}, which is not one of its joints")
+        return tuple(map(self.joint_names.index, _names(names)))
 
     def with_role(self, role: str) -> list[int]:
         return [index for index, part in enumerate(self.parts) if part.role == role]
 
     def kind_of(self, classes: list[int]) -> str:
         """The kind of a figure made of these parts. Where several apply, the last in the schema wins."""
-        kinds = [p.kind for index, p in enumerate(self.parts) if p.kind and classes.count(index) > (p.usual or 0)]
-        return kinds[-1] if kinds else NORMAL
+        kind = NORMAL
+        for index, part in enumerate(self.parts):
+            if part.kind and classes.count(index) > (part.usual or 0):
+                kind = part.kind
+        return kind
 
     def same_layout(self, other: "Schema") -> bool:
         """Whether class ids and slots mean the same in both."""
         return (self.part_names, self.joint_names) == (other.part_names, other.joint_names)
 
 
-def _check_keys(entry: Any, what: str) -> Any:
-    if not isinstance(entry, dict):
-        raise ValueError(f"a {what} is given as keys and values")
-    if unknown := entry.keys() - _KEYS[what]:
-        raise ValueError(f"a {what} has no key {min(map(str, unknown))!r}")
-    return entry
-
-
-def _names(values: Any) -> tuple[str, ...]:
-    if not isinstance(values, list) or not all(isinstance(value, str | int) for value in values):
-        raise ValueError("names are given as a list, such as [a, b]")
+def _names(values: Iterable[Name]) -> tuple[str, ...]:
     return tuple(map(str, values))
+
+
+def _distinct(names: list[str], key: str) -> list[str]:
+    if not names:
+        raise ValueError(f"it has no {key!r}")
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise ValueError(f"{key!r} has {repeated[0]!r} twice")
+    return names
 
 
 def read_yaml(path: Path) -> Any:
