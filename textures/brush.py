@@ -16,20 +16,21 @@ class Tile:
     def __init__(self, ground: Colour) -> None:
         self.pixels = np.full((SIDE, SIDE, 3), ground, np.uint8)
 
-    def _copies(self, points: np.ndarray) -> list[np.ndarray]:
+    def _wrapped(self, points: np.ndarray) -> list[np.ndarray]:
+        """The outline in fixed point, once for each repeat of the tile that it touches."""
         xy = np.stack([points.real, points.imag], 1)
         lows, highs = np.floor(xy.min(0) - 0.1).astype(int), np.floor(xy.max(0) + 0.1).astype(int)
         shifts = product(*map(range, lows, highs + 1))
         return [((xy - shift) * (SIDE << _SUBPIXEL_BITS)).astype(np.int32) for shift in shifts]
 
     def fill(self, points: np.ndarray, colour: Colour, outline: Colour | None = None) -> None:
-        for copy in self._copies(points):
-            cv2.fillPoly(self.pixels, [copy], colour, cv2.LINE_AA, _SUBPIXEL_BITS)
+        for shape in self._wrapped(points):
+            cv2.fillPoly(self.pixels, [shape], colour, cv2.LINE_AA, _SUBPIXEL_BITS)
         if outline:
             self.stroke(np.append(points, points[0]), outline)
 
     def stroke(self, points: np.ndarray, colour: Colour, width: int = 1) -> None:
-        cv2.polylines(self.pixels, self._copies(points), False, colour, width, cv2.LINE_AA, _SUBPIXEL_BITS)
+        cv2.polylines(self.pixels, self._wrapped(points), False, colour, width, cv2.LINE_AA, _SUBPIXEL_BITS)
 
 
 def turn(share: float | np.ndarray) -> np.ndarray:

@@ -14,9 +14,9 @@ def largest_square(pixels: np.ndarray, outline: np.ndarray) -> np.ndarray | None
     step = max(1.0, (high - low).max() / _MASK_SIDE)
     mask = np.zeros(((high - low) / step).astype(int)[::-1] + 1, np.uint8)
     cv2.fillPoly(mask, [((outline - low) / step).astype(np.int32)], (1,))
-    room = cv2.distanceTransform(np.pad(mask, 1), cv2.DIST_C, 3)[1:-1, 1:-1]
-    _, reach, _, centre = cv2.minMaxLoc(room)
-    half = int((reach - 2) * step)
+    distances = cv2.distanceTransform(np.pad(mask, 1), cv2.DIST_C, 3)[1:-1, 1:-1]
+    _, radius, _, centre = cv2.minMaxLoc(distances)
+    half = int((radius - 2) * step)
     x, y = (low + np.multiply(centre, step)).astype(int)
     return pixels[y - half : y + half, x - half : x + half] if 2 * half >= LEAST_SIDE else None
 

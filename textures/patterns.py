@@ -103,7 +103,8 @@ def stripes(tile: Tile, main: Colour, accent: Colour) -> None:
 
 def tiger(tile: Tile, main: Colour, accent: Colour) -> None:
     """Paired, wavy strokes that taper at both ends."""
-    rng, along = np.random.default_rng(1), np.linspace(0, 1, 24)
+    rng = np.random.default_rng(1)
+    along = np.linspace(0, 1, 24)
     for column, row in product(range(2), range(5)):
         start = complex(column / 2 + row * 0.21, (row + column / 2) / 5)
         spine = start + rng.uniform(0.36, 0.46) * along + 0.028j * np.sin(9 * along + rng.uniform(0, 6))

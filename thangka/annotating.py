@@ -36,19 +36,19 @@ def _arguments(folder: Path) -> list[str]:
     """Labelme lists images, not label files. `predict` leaves its files in another folder than their images."""
     if find_images(folder, required=False):
         return [str(folder)]
-    homes = set()
+    image_folders = set()
     for path in folder.glob("*.json"):
         with suppress(ThangkaError):
             if labelme.is_labelme(document := read_json(path)):
                 image = labelme_image(str(path), str(document.get("imagePath")).replace("\\", os.sep), None)[0]
-                homes.add(os.path.dirname(image))
-    if len(homes) != 1:
+                image_folders.add(os.path.dirname(image))
+    if len(image_folders) != 1:
         raise ThangkaError(f"{folder} holds no images, nor Labelme files for one folder of images; name such a folder")
-    (home,) = homes
-    stems = [stem_of(str(image)).casefold() for image in find_images(Path(home))]
+    (scans,) = image_folders
+    stems = [stem_of(str(image)).casefold() for image in find_images(Path(scans))]
     if len(set(stems)) < len(stems):
-        raise ThangkaError(f"two images under {home} have one stem, so Labelme would give them one file; rename one")
-    return [home, "--output", str(folder)]
+        raise ThangkaError(f"two images under {scans} have one stem, so Labelme would give them one file; rename one")
+    return [scans, "--output", str(folder)]
 
 
 def start_labelme(folder: Path, schema: Schema) -> int:

@@ -10,7 +10,7 @@ from thangka_data.imaging.images import fitted_size, size_of
 
 _STAIN_SIDE, _FLAKE_SIDE = 400, 900  # the longer sides at which these are designed
 _GROUND, _CLOTH = (206, 190, 158), (158, 132, 98)  # chalk and glue; the cotton under it
-_LAYERS = ((128, _GROUND, 5), (150, _CLOTH, 16))  # the loss at which each shows, and the strength of its weave
+_LAYERS = ((128, _GROUND, 5), (150, _CLOTH, 16))  # the depth at which each shows, and the strength of its weave
 _BAND = 96  # rows that are worked on at once, while they are in the cache
 _WATER, _SOOT = np.array([(0.65, 0.95, 1.4), (1.0, 1.15, 1.4)], np.float32)  # how much of each colour they absorb
 
@@ -28,31 +28,36 @@ class Wear:
 
 
 def choose_wear(rng: np.random.Generator) -> Wear:
-    creases, cracks, flaking, water, soot = (rng.uniform(0.35, 1) * rng.uniform(0.15, 1, 5)).round(3).tolist()
+    severity = rng.uniform(0.35, 1)
+    creases, cracks, flaking, water, soot = (severity * rng.uniform(0.15, 1, 5)).round(3).tolist()
     return Wear(creases, cracks, flaking, water, soot, int(rng.integers(2**31)))
 
 
 def apply_wear(pixels: np.ndarray, wear: Wear) -> np.ndarray:
-    rng, size = np.random.default_rng(wear.seed), size_of(pixels)
+    rng = np.random.default_rng(wear.seed)
+    size = size_of(pixels)
     creases = _creases(rng, wear.creases)
     worn = pixels.copy()
     _draw_lines(worn, [creases + np.array([0, 0.0012]), _cracks(rng, wear.cracks)], (40, 28, 20), 0.4)
     _draw_lines(worn, [creases], _GROUND, 0.45)
-    flakes = _losses(rng, fitted_size(size, min(_FLAKE_SIDE, max(size))), creases, wear.flaking)
-    grounds = [(depth, _bare(rng, colour, weave, size[0])) for depth, colour, weave in _LAYERS]
+    flakes = _flaking_depths(rng, fitted_size(size, min(_FLAKE_SIDE, max(size))), creases, wear.flaking)
+    layers = [(depth, _underlayer(rng, colour, weave, size[0])) for depth, colour, weave in _LAYERS]
     stains = _stains(rng, fitted_size(size, min(_STAIN_SIDE, max(size) // 2 + 2)), wear)
-    losses, stains = cv2.resize(flakes, size), cv2.resize(stains, size)
+    depths = cv2.resize(flakes, size)
+    stains = cv2.resize(stains, size)
     for top in range(0, size[1], _BAND):
-        band, lost = worn[top : top + _BAND], losses[top : top + _BAND]
-        for depth, bare in grounds:
-            cv2.copyTo(bare[: len(band)], (lost > depth).view(np.uint8), band)
+        band = worn[top : top + _BAND]
+        band_depths = depths[top : top + _BAND]
+        for depth, layer in layers:
+            cv2.copyTo(layer[: len(band)], (band_depths > depth).view(np.uint8), band)
         cv2.multiply(band, stains[top : top + _BAND], band, scale=1 / 255)
     return worn
 
 
-def _bare(rng: np.random.Generator, colour: tuple[int, ...], weave: float, width: int) -> np.ndarray:
+def _underlayer(rng: np.random.Generator, colour: tuple[int, ...], weave: float, width: int) -> np.ndarray:
     """One band of what lies under the paint."""
-    threads = np.add.outer(np.arange(48) % 3 == 0, np.arange(48) % 3 == 0) - 0.5 + rng.normal(0, 0.4, (48, 48))
+    is_thread = np.arange(48) % 3 == 0
+    threads = np.add.outer(is_thread, is_thread) - 0.5 + rng.normal(0, 0.4, (48, 48))
     patch = (np.array(colour) - weave * threads[..., None]).astype(np.uint8)
     return np.tile(patch, (_BAND // 48, width // 48 + 1, 1))[:, :width]
 
@@ -74,15 +79,19 @@ def _cracks(rng: np.random.Generator, amount: float) -> np.ndarray:
 
 
 def _draw_lines(pixels: np.ndarray, lines: list[np.ndarray], colour: tuple[int, ...], opacity: float) -> None:
-    inked, width = pixels.copy(), max(1, round(max(pixels.shape) / 1200))
+    inked = pixels.copy()
+    width = max(1, round(max(pixels.shape) / 1200))
     points = [part for group in lines for part in (group * size_of(pixels) * 4).astype(np.int32)]
     cv2.polylines(inked, points, False, colour, width, cv2.LINE_AA, 2)
     cv2.addWeighted(inked, opacity, pixels, 1 - opacity, 0, pixels)
 
 
-def _losses(rng: np.random.Generator, size_wh: tuple[int, int], creases: np.ndarray, amount: float) -> np.ndarray:
+def _flaking_depths(
+    rng: np.random.Generator, size_wh: tuple[int, int], creases: np.ndarray, amount: float
+) -> np.ndarray:
     """Bytes that pass 128 where paint has come off: in patches, along creases, and at the edges."""
-    weakness, scale = np.zeros(size_wh[::-1], np.float32), max(size_wh) / _FLAKE_SIDE
+    weakness = np.zeros(size_wh[::-1], np.float32)
+    scale = max(size_wh) / _FLAKE_SIDE
     cv2.polylines(weakness, list((creases * size_wh).astype(np.int32)), False, (1.5,), max(1, round(2 * scale)))
     cv2.rectangle(weakness, (0, 0), size_wh, (1.0,), max(1, round(16 * scale)))
     field = cv2.blur(weakness, (3, 3)) + 0.55 * smooth_noise(rng, size_wh, 5, 2)

@@ -1,6 +1,7 @@
 """Pictures for people: skeletons over paintings, contact sheets and training curves."""
 
 import io
+import math
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -23,7 +24,8 @@ if TYPE_CHECKING:
 _COLOURS = [(255, 225, 25), (255, 255, 255), (0, 255, 255), (120, 255, 60), (255, 90, 255), (255, 150, 40)]
 _INK = (0, 0, 0)
 _GAP = 4
-_PREVIEW_FORMATS, _PREVIEW_MARK = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG"}, "thangka preview"
+_PREVIEW_FORMATS = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG"}
+_PREVIEW_MARK = "thangka preview"
 
 
 def draw_skeletons(pixels: np.ndarray, annotation: Annotation, schema: Schema, side: int = 480) -> np.ndarray:
@@ -69,9 +71,10 @@ def contact_sheet(pictures: Sequence[np.ndarray], columns: int, side: int = 480)
     tiles = [resize(picture, fitted_size(size_of(picture), side)) for picture in pictures]
     width, height = (max(sides) + _GAP for sides in zip(*map(size_of, tiles)))
     columns = min(columns, len(tiles))
-    sheet = np.full((-(-len(tiles) // columns) * height, columns * width, 3), 255, np.uint8)
+    sheet = np.full((math.ceil(len(tiles) / columns) * height, columns * width, 3), 255, np.uint8)
     for index, tile in enumerate(tiles):
-        top, left = index // columns * height, index % columns * width
+        top = index // columns * height
+        left = index % columns * width
         sheet[top : top + tile.shape[0], left : left + tile.shape[1]] = tile
     return sheet
 
@@ -85,12 +88,13 @@ def save_curves(path: Path, history: Sequence[Mapping[str, float]], across: str)
     from matplotlib.figure import Figure
 
     names = [name for name in dict.fromkeys(name for row in history for name in row) if name != across]
-    rows = -(-len(names) // 4)
+    rows = math.ceil(len(names) / 4)
     figure = Figure(figsize=(12, 2.4 * rows))
     figure.subplots_adjust(0.05, 0.2 / rows, 0.99, 1 - 0.12 / rows, 0.25, 0.5)
     for index, name in enumerate(names):
         axes = figure.add_subplot(rows, 4, index + 1, title=name, xlabel=across)
-        axes.plot(*zip(*((row[across], row[name]) for row in history if name in row)), marker=".")
+        measured = [row for row in history if name in row]
+        axes.plot([row[across] for row in measured], [row[name] for row in measured], marker=".")
     save_figure(path, figure)
 
 
@@ -100,7 +104,8 @@ def save_preview(path: Path, pixels: np.ndarray) -> None:
         raise ThangkaError(f"{path} is no name for a picture; end it in .png or .jpg")
     if path.exists() and not _is_preview(path):
         raise ThangkaError(f"{path} exists and is no preview; name a new file to draw into")
-    mark, data = Image.Exif(), io.BytesIO()
+    mark = Image.Exif()
+    data = io.BytesIO()
     mark[ExifTags.Base.Software] = _PREVIEW_MARK
     Image.fromarray(pixels).save(data, _PREVIEW_FORMATS[path.suffix.lower()], exif=mark, quality=JPEG_QUALITY)
     write_atomically(path, data.getvalue())

@@ -16,7 +16,7 @@ Counts = dict[str, Any]
 
 def count(schema: Schema, samples: dict[str, list[Sample]]) -> Counts:
     """`total` is of the paintings: it leaves out their augmented copies."""
-    splits = {split: _count(schema, own) for split, own in samples.items()}
+    splits = {split: _count(schema, members) for split, members in samples.items()}
     return {"total": _sum([splits[split] for split in SPLITS]), "splits": splits}
 
 
@@ -25,7 +25,7 @@ def _count(schema: Schema, samples: list[Sample]) -> Counts:
     images = Counter(annotation.kind(schema) for annotation in annotations)
     figures = Counter(kind for annotation in annotations for kind in annotation.figure_kinds(schema).values())
     classes = np.concatenate([np.zeros(0, int), *(annotation.classes for annotation in annotations)])
-    marks = np.concatenate([np.zeros((0, len(schema.joints))), *(a.keypoints[..., 2] for a in annotations)])
+    visibilities = np.concatenate([np.zeros((0, len(schema.joints))), *(a.keypoints[..., 2] for a in annotations)])
     return {
         "images": len(samples),
         "images_by_kind": {kind: images[kind] for kind in schema.kinds},
@@ -35,18 +35,20 @@ def _count(schema: Schema, samples: list[Sample]) -> Counts:
         "limbs_by_part": {name: int((classes == part).sum()) for part, name in enumerate(schema.part_names)},
         "ignore_regions": sum(len(annotation.ignore_xyxy) for annotation in annotations),
         "joints": {
-            joint.name: {
-                word: int((marks[classes == joint.part, slot] == v).sum()) for word, v in _VISIBILITIES.items()
-            }
+            joint.name: _count_visibilities(visibilities[classes == joint.part, slot])
             for slot, joint in enumerate(schema.joints)
         },
     }
 
 
+def _count_visibilities(values: np.ndarray) -> dict[str, int]:
+    return {word: int((values == value).sum()) for word, value in _VISIBILITIES.items()}
+
+
 def _sum(counts: list[Any]) -> Any:
-    return (
-        {key: _sum([one[key] for one in counts]) for key in counts[0]} if isinstance(counts[0], dict) else sum(counts)
-    )
+    if not isinstance(counts[0], dict):
+        return sum(counts)
+    return {key: _sum([one[key] for one in counts]) for key in counts[0]}
 
 
 def tabulate(counts: Counts) -> str:
@@ -63,4 +65,11 @@ def tabulate(counts: Counts) -> str:
     rows += [[], ["joints in total", *_VISIBILITIES]]
     rows += [[f"  {name}", *joint.values()] for name, joint in counts["total"]["joints"].items()]
     width = max(len(row[0]) for row in rows if row)
-    return "\n".join("".join(f"{c:>11}" if i else f"{c:<{width}}" for i, c in enumerate(row)) for row in rows)
+    return "\n".join(_format_row(row, width) for row in rows)
+
+
+def _format_row(row: list[Any], title_width: int) -> str:
+    if not row:
+        return ""
+    title, *cells = row
+    return title.ljust(title_width) + "".join(f"{cell:>11}" for cell in cells)

@@ -34,37 +34,38 @@ def write_page(root: Path, schema: Schema, splits: dict[str, list[Sample]], coun
     listed = [(split, sample) for split, samples in splits.items() for sample in samples]
     paintings = [sample for split, sample in listed if split != AUGMENTED]
     side = int(np.clip(np.sqrt(_THUMBNAIL_PIXELS / max(1, len(listed))), *_THUMBNAIL_SIDES))
-    samples, sizes = [sample for _, sample in listed], (sample.annotation.size_wh for _, sample in listed)
+    samples = [sample for _, sample in listed]
+    sizes = (sample.annotation.size_wh for _, sample in listed)
     thumbnails = list(parallel_map(partial(_thumbnail, side), samples, "Drawing", chunk=32, sizes_wh=sizes))
     data = {
         "name": root.resolve().name,
         "counts": counts,
         "bones": [part.bones for part in schema.parts],
         "perFigure": _limbs_per_figure(paintings, schema),
-        "sizes": sorted(
-            Counter(2 ** (max(sample.annotation.size_wh) - 1).bit_length() for sample in paintings).items()
-        ),
+        "sizes": _size_histogram(paintings),
         "heat": _heat_maps(paintings, schema),
         "findings": load_manifest(root).findings,
-        "images": [_card(split, sample, picture, schema) for (split, sample), picture in zip(listed, thumbnails)],
+        "images": [
+            _gallery_entry(split, sample, picture, schema) for (split, sample), picture in zip(listed, thumbnails)
+        ],
     }
     before, after = Path(__file__).with_name("page.html").read_bytes().split(b"DATA_HERE")
     write_atomically(out, before + orjson.dumps(data).replace(b"<", b"\\u003c") + after)
     return [outcome for outcome in thumbnails if isinstance(outcome, Finding)]
 
 
-def _inline(pixels: np.ndarray, quality: int) -> str:
+def _base64_jpeg(pixels: np.ndarray, quality: int) -> str:
     return base64.b64encode(encode_image(pixels, ".jpg", quality)).decode()
 
 
 def _thumbnail(side: int, sample: Sample) -> str | Finding:
     try:
-        return _inline(sample.read(side).fitted(side), 55)
+        return _base64_jpeg(sample.read(side).fitted(side), 55)
     except (ThangkaError, OSError) as cause:
         return refusal(cause, str(sample.path))
 
 
-def _card(split: str, sample: Sample, picture: str | Finding, schema: Schema) -> dict[str, Any]:
+def _gallery_entry(split: str, sample: Sample, picture: str | Finding, schema: Schema) -> dict[str, Any]:
     labels = sample.annotation
     scale = _GRID / max(labels.size_wh)
     joints = (labels.keypoints * (scale, scale, 1)).round().astype(int).tolist()
@@ -76,28 +77,35 @@ def _card(split: str, sample: Sample, picture: str | Finding, schema: Schema) ->
         "source": sample.augmentation and sample.augmentation["source"],
         "picture": picture if isinstance(picture, str) else "",
         "limbs": [
-            [part, {str(slot): joint for slot, joint in enumerate(own) if joint[2]}]
-            for part, own in zip(labels.classes.tolist(), joints)
+            [part, {str(slot): joint for slot, joint in enumerate(slots) if joint[2]}]
+            for part, slots in zip(labels.classes.tolist(), joints)
         ],
     }
 
 
+def _size_histogram(paintings: list[Sample]) -> list[tuple[int, int]]:
+    """Longer sides, rounded up to a power of two."""
+    sides = (max(sample.annotation.size_wh) for sample in paintings)
+    return sorted(Counter(2 ** (side - 1).bit_length() for side in sides).items())
+
+
 def _limbs_per_figure(paintings: list[Sample], schema: Schema) -> dict[str, list[tuple[int, int]]]:
-    tallies = [Counter[int]() for _ in schema.parts]
+    histograms = [Counter[int]() for _ in schema.parts]
     for labels in (sample.annotation for sample in paintings):
         limbs = Counter(zip(labels.figures.tolist(), labels.classes.tolist()))
-        for part, tally in enumerate(tallies):
-            tally.update(limbs[figure, part] for figure in {figure for figure, _ in limbs})
-    return {name: sorted(tally.items()) for name, tally in zip(schema.part_names, tallies)}
+        for part, histogram in enumerate(histograms):
+            histogram.update(limbs[figure, part] for figure in {figure for figure, _ in limbs})
+    return {name: sorted(histogram.items()) for name, histogram in zip(schema.part_names, histograms)}
 
 
 def _heat_maps(paintings: list[Sample], schema: Schema) -> dict[str, str]:
-    shares = [sample.annotation.keypoints / (*sample.annotation.size_wh, 1) for sample in paintings]
-    joints, maps = np.concatenate([np.zeros((0, len(schema.joints), 3)), *shares]), {}
+    normalised = [sample.annotation.keypoints / (*sample.annotation.size_wh, 1) for sample in paintings]
+    joints = np.concatenate([np.zeros((0, len(schema.joints), 3)), *normalised])
+    maps = {}
     for slot, name in enumerate(schema.joint_names):
         x, y, _ = joints[joints[:, slot, 2] > ABSENT, slot].T
         cells = np.histogram2d(y, x, _HEAT_CELLS, ((0, 1), (0, 1)))[0]
         heat = np.sqrt(cv2.resize(cv2.GaussianBlur(cells, (0, 0), 0.8), (108, 144)))
         levels = (255 * heat / max(heat.max(), 1e-9)).astype(np.uint8)
-        maps[name] = _inline(cv2.applyColorMap(levels, cv2.COLORMAP_INFERNO)[..., ::-1], 85)
+        maps[name] = _base64_jpeg(cv2.applyColorMap(levels, cv2.COLORMAP_INFERNO)[..., ::-1], 85)
     return maps

@@ -13,7 +13,7 @@ from thangka_data.errors import ThangkaError
 from thangka_data.formats import labelme
 from thangka_data.imaging.images import encode_image, size_of
 from thangka_data.linking.skeletons import LIMB_MARGIN
-from thangka_data.synth.canvas import GOLD, INK, Canvas
+from thangka_data.synth.canvas import COVERING, GOLD, INK, Canvas
 from thangka_data.synth.figure import BODY, FIRST_LIMB, Painter
 from thangka_data.synth.pose import Pose, choose_pose
 from thangka_data.synth.scenery import backdrop, landscape
@@ -33,7 +33,8 @@ def synthesise(
         canvas = landscape((width, side), rng)
     else:
         canvas = Canvas(cv2.copyMakeBorder(ground, 0, side, 0, width, cv2.BORDER_REFLECT)[:side, :width].copy())
-    pose, ignored = choose_pose(rng), []
+    pose = choose_pose(rng)
+    ignored = []
     canvas.ink = GOLD if rng.random() < 0.1 else INK
     top, bottom = min(head.centre.imag for head in pose.heads) - 0.5, pose.legs.imag.max()
     unit = side * min(rng.uniform(0.14, 0.31), 0.75 / (bottom - top))
@@ -41,19 +42,22 @@ def synthesise(
     view = canvas.view(neck, unit)
     if ground is None or rng.random() < 0.5:
         backdrop(view, pose, rng)
-    for place in rng.permutation(_ATTENDANT_PLACES)[: rng.integers(4) * (unit < 0.24 * side)]:
+    places = rng.permutation(_ATTENDANT_PLACES)[: rng.integers(4)]
+    has_room = unit < 0.24 * side
+    for place in places if has_room else ():
         small = canvas.view(complex(place.real * width, place.imag * side), side * rng.uniform(0.035, 0.05))
         attendant = choose_pose(rng, plain=True)
         backdrop(small, attendant, rng)
         Painter(small, attendant, rng).paint()
         ignored.append(_box(small, np.append(attendant.legs, [-1 - 0.6j, 1]), 0.1))
-    canvas.owners[:] = 0
+    canvas.instance_mask[:] = 0
     Painter(view, pose, rng).paint()
     return cv2.GaussianBlur(canvas.pixels, (3, 3), rng.uniform(0.3, 0.7)), _labels(view, pose, ignored)
 
 
 def _box(view: Canvas, points: np.ndarray, margin: float) -> list[float]:
-    places, margin = view.origin + view.scale * points, margin * abs(view.scale)
+    places = view.origin + view.scale * points
+    margin = margin * abs(view.scale)
     return [
         places.real.min() - margin,
         places.imag.min() - margin,
@@ -63,28 +67,28 @@ def _box(view: Canvas, points: np.ndarray, margin: float) -> list[float]:
 
 
 def _labels(view: Canvas, pose: Pose, ignored: list[list[float]]) -> Annotation:
-    schema, size = default_schema(), size_of(view.pixels)
+    schema = default_schema()
+    size = size_of(view.pixels)
     (face,), (body,), (arm, leg) = map(schema.with_role, ("face", "body", "limb"))
-    limbs = []  # part, box, slots, joints, the owners that leave a joint visible
+    limbs = []  # part, box, slots, joints, its number in the instance mask
     for head in pose.heads:
         frame = head.centre + abs(head.size) * np.array([-head.narrow - 0.95j, head.narrow + 1j])
-        limbs.append((face, _box(view, frame, 0), schema.parts[face].clockwise, head.features(), [BODY]))
+        limbs.append((face, _box(view, frame, 0), schema.parts[face].clockwise, head.features(), BODY))
     trunk = np.array([*pose.arms[-2:, 0] + 0.07 * np.sign(pose.arms[-2:, 0].real), -0.03j, *pose.legs[:, 0]])
-    limbs.append((body, _box(view, trunk, 0.01), schema.parts[body].slots, np.array([0j]), [BODY]))
-    for owner, joints in enumerate([*pose.arms, *pose.legs], FIRST_LIMB):
-        part = arm if owner - FIRST_LIMB < len(pose.arms) else leg
+    limbs.append((body, _box(view, trunk, 0.01), schema.parts[body].slots, np.array([0j]), BODY))
+    for instance, joints in enumerate([*pose.arms, *pose.legs], FIRST_LIMB):
+        part = arm if instance - FIRST_LIMB < len(pose.arms) else leg
         box = _box(view, joints, LIMB_MARGIN * np.abs(np.diff(joints)).sum())
-        limbs.append((part, box, schema.parts[part].slots, joints, [owner]))
+        limbs.append((part, box, schema.parts[part].slots, joints, instance))
     keypoints = np.zeros((len(limbs), len(schema.joints), 3))
-    for row, (_, _, slots, joints, owners) in zip(keypoints, limbs):
+    for row, (_, _, slots, joints, instance) in zip(keypoints, limbs):
         for slot, place in zip(slots, view.origin + view.scale * joints):
-            on_top = view.owners[int(np.clip(place.imag, 0, size[1] - 1)), int(np.clip(place.real, 0, size[0] - 1))]
-            row[slot] = (
-                place.real,
-                place.imag,
-                VISIBLE if on_top in owners or (schema.shared[slot] and on_top) else HIDDEN,
-            )
-    boxes, classes = np.array([limb[1] for limb in limbs]), np.array([limb[0] for limb in limbs])
+            x, y = np.clip((place.real, place.imag), 0, np.subtract(size, 1)).astype(int)
+            on_top = view.instance_mask[y, x]
+            visible = on_top == instance or (schema.shared[slot] and on_top != COVERING)
+            row[slot] = place.real, place.imag, VISIBLE if visible else HIDDEN
+    boxes = np.array([limb[1] for limb in limbs])
+    classes = np.array([limb[0] for limb in limbs])
     return Annotation(size, boxes, classes, keypoints, np.zeros_like(classes), np.reshape(ignored, (-1, 4))).clipped()
 
 

@@ -19,11 +19,14 @@ _GESTURES = [
     (0.06, -0.04),  # pointing
 ]
 _JOINED = (0.2, 0.57)  # palms together, as the first pair of many arms often are
-_GESTURE_ODDS = np.array([5, 6, 3, 2, 3, 2, 1.5, 1, 1]) / 24.5
+_GESTURE_PROBABILITIES = np.array([5, 6, 3, 2, 3, 2, 1.5, 1, 1]) / 24.5
 # Hip, knee and ankle of that side.
-_FOLDED, _LOWERED = (0.22 + 0.96j, 0.72 + 1.14j, -0.06 + 1.06j), (0.22 + 0.96j, 0.68 + 1.05j, 0.2 + 1.45j)
-_RAISED, _STRAIGHT = (0.22 + 0.95j, 0.62 + 0.68j, 0.25 + 1.16j), (0.16 + 0.95j, 0.16 + 1.62j, 0.12 + 2.28j)
-_BENT, _STRETCHED = (0.22 + 0.92j, 0.68 + 1.12j, 0.42 + 1.62j), (0.2 + 0.95j, 0.55 + 1.33j, 0.9 + 1.66j)
+_FOLDED = (0.22 + 0.96j, 0.72 + 1.14j, -0.06 + 1.06j)
+_LOWERED = (0.22 + 0.96j, 0.68 + 1.05j, 0.2 + 1.45j)
+_RAISED = (0.22 + 0.95j, 0.62 + 0.68j, 0.25 + 1.16j)
+_STRAIGHT = (0.16 + 0.95j, 0.16 + 1.62j, 0.12 + 2.28j)
+_BENT = (0.22 + 0.92j, 0.68 + 1.12j, 0.42 + 1.62j)
+_STRETCHED = (0.2 + 0.95j, 0.55 + 1.33j, 0.9 + 1.66j)
 _POSTURES = {
     "lotus": (_FOLDED, _FOLDED),
     "royal ease": (_FOLDED, _LOWERED),
@@ -31,6 +34,7 @@ _POSTURES = {
     "standing": (_STRAIGHT, _STRAIGHT),
     "striding": (_BENT, _STRETCHED),
 }
+_FACES_BY_TIER = {1: [1], 3: [3], 4: [3, 1], 11: [3, 3, 3, 1, 1]}  # for each number of heads
 
 
 @dataclass(frozen=True)
@@ -75,38 +79,57 @@ def choose_pose(rng: np.random.Generator, plain: bool = False) -> Pose:
     """A `plain` figure has one head and two arms."""
     wrathful = rng.random() < 0.25
     build = rng.uniform(1.2, 1.6) if wrathful else rng.uniform(0.9, 1.25)
-    odds = [0.1, 0.1, 0.15, 0.05, 0.6] if wrathful else [0.62, 0.17, 0.06, 0.13, 0.02]
-    sway, first = rng.normal(0, 0.07) * (rng.random() < 0.5), rng.choice((-1, 1))
+    sway = rng.normal(0, 0.07)
+    if rng.random() >= 0.5:
+        sway = 0.0
+    first_side = rng.choice((-1, 1))
+    sides = first_side, -first_side
+    legs = _legs(rng, sides, wrathful) + sway
+    arm_pairs = 1 if plain else rng.choice([1, 2, 3, 4, 6, 10, 21], p=[0.55, 0.2, 0.12, 0.09, 0.02, 0.01, 0.01])
+    arms = _arms(rng, sides, arm_pairs, wrathful, build)
+    probabilities = [0.94, 0.05, 0.01, 0] if arm_pairs == 1 else [0.4, 0.35, 0.1, 0.15]
+    head_count = 1 if plain else rng.choice(list(_FACES_BY_TIER), p=probabilities)
+    return Pose(wrathful, build, _heads(rng, head_count, 1.15 if wrathful else 1), arms, legs)
 
-    def jitter(spread: float, count: int) -> np.ndarray:
-        return rng.normal(0, spread, count) + 1j * rng.normal(0, spread, count)
 
-    posture, stature = list(_POSTURES.values())[rng.choice(5, p=odds)], rng.uniform(0.85, 1.1)
-    legs = [
-        _mirrored(leg[0] + stature * (np.array(leg) - leg[0]) + jitter(0.035, 3) * (0.5, 1, 1.5), side) + sway
-        for leg, side in zip(posture, (first, -first))
-    ]
-    pairs = 1 if plain else rng.choice([1, 2, 3, 4, 6, 10, 21], p=[0.55, 0.2, 0.12, 0.09, 0.02, 0.01, 0.01])
-    shoulder, arms = complex(rng.uniform(0.3, 0.39) * build**0.3, rng.uniform(0.06, 0.14)), []
-    fronts = [_GESTURES[rng.choice(len(_GESTURES), p=None if wrathful else _GESTURE_ODDS)] for _ in range(2)]
+def _legs(rng: np.random.Generator, sides: tuple[int, int], wrathful: bool) -> np.ndarray:
+    probabilities = [0.1, 0.1, 0.15, 0.05, 0.6] if wrathful else [0.62, 0.17, 0.06, 0.13, 0.02]
+    posture = list(_POSTURES.values())[rng.choice(len(_POSTURES), p=probabilities)]
+    stature = rng.uniform(0.85, 1.1)
+    legs = []
+    for joints, side in zip(posture, sides):
+        hip = joints[0]
+        jitter = rng.normal(0, 0.035, 3) + 1j * rng.normal(0, 0.035, 3)
+        legs.append(_mirrored(hip + stature * (np.array(joints) - hip) + jitter * (0.5, 1, 1.5), side))
+    return np.array(legs)
+
+
+def _arms(rng: np.random.Generator, sides: tuple[int, int], pairs: int, wrathful: bool, build: float) -> np.ndarray:
+    shoulder = complex(rng.uniform(0.3, 0.39) * build**0.3, rng.uniform(0.06, 0.14))
+    probabilities = None if wrathful else _GESTURE_PROBABILITIES
+    front_pair = [_GESTURES[rng.choice(len(_GESTURES), p=probabilities)] for _ in sides]
     if pairs > 1 and rng.random() < 0.55:
-        fronts = [_JOINED, _JOINED]
-    directions = [*fan(rng, pairs - 1), fronts + rng.normal(0, (0.013, 0.028), (2, 2))]
+        front_pair = [_JOINED, _JOINED]
+    directions = [*fan(rng, pairs - 1), front_pair + rng.normal(0, (0.013, 0.028), (2, 2))]
+    arms = []
     for pair in directions:
-        for side, headings in zip((first, -first), pair):
+        for side, headings in zip(sides, pair):
             lengths = np.array([rng.uniform(0.4, 0.58), rng.uniform(0.29, 0.42)]) * (0.85 if wrathful else 1)
             arms.append(_mirrored(shoulder + np.cumsum([0, *lengths * turn(headings)]), side))
-    count = 1 if plain else rng.choice([1, 3, 4, 11], p=[0.94, 0.05, 0.01, 0] if pairs == 1 else [0.4, 0.35, 0.1, 0.15])
-    return Pose(wrathful, build, _heads(rng, count, 1.15 if wrathful else 1), np.array(arms), np.array(legs))
+    return np.array(arms)
 
 
 def _heads(rng: np.random.Generator, count: int, scale: float) -> list[Head]:
     """In tiers of a front face between two side faces, each tier smaller; the last two stand alone."""
     size = scale * rng.uniform(0.19, 0.235) * complex(turn(rng.normal(0, 0.012)))
-    centre, heads = -1.35j * size, list[Head]()
-    for faces in {1: [1], 3: [3], 4: [3, 1], 11: [3, 3, 3, 1, 1]}[count]:
+    centre = -1.35j * size
+    heads = list[Head]()
+    for faces in _FACES_BY_TIER[count]:
         sides = [Head(centre + 1.2 * side * size, 0.92 * size, side, 0.55) for side in (-1, 1)] if faces > 1 else []
-        facing = rng.uniform(-1, 1) * (count == 1 and rng.random() < 0.35)
+        facing = rng.uniform(-1, 1)
+        if count > 1 or rng.random() >= 0.35:
+            facing = 0.0
         heads = [*sides, Head(centre, size, facing), *heads]
-        centre, size = centre - 2.0j * size, 0.76 * size
+        centre = centre - 2.0j * size
+        size = 0.76 * size
     return heads

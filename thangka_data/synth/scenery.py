@@ -41,17 +41,16 @@ def _ornament(view: Canvas, rng: np.random.Generator) -> None:
 def backdrop(view: Canvas, pose: Pose, rng: np.random.Generator) -> None:
     """In the figure's own units."""
     floor = pose.legs.imag.max() + 0.12
-    centre, radius = 0.5j * (floor - 0.6), rng.uniform(0.48, 0.62) * (floor + 0.9)
+    centre = 0.5j * (floor - 0.6)
+    radius = rng.uniform(0.48, 0.62) * (floor + 0.9)
     oval = ROUND.real * min(radius, rng.uniform(1.1, 1.4)) + 1j * radius * ROUND.imag
     if pose.wrathful:
         colour = pigment(rng, [(214, 70, 30), (230, 120, 40), (170, 40, 30)])
         view.fill(centre + oval, colour)
         for share in (1, 0.75):
             for place in share * oval[:-1]:
-                tongue = leaf(0.55, 0.28)
-                view.shaded(
-                    centre + place + tongue * (place / abs(place) - 0.7j) * turn(rng.normal(0, 0.05)), colour, GOLD
-                )
+                flame = leaf(0.55, 0.28) * (place / abs(place) - 0.7j) * turn(rng.normal(0, 0.05))
+                view.shaded(centre + place + flame, colour, GOLD)
     elif rng.random() < 0.85:
         fine = np.interp(np.linspace(0, 20, 81), np.arange(21), oval)
         for share in (1.08, 1, 0.93, 0.78)[rng.integers(2) :]:
@@ -62,21 +61,21 @@ def backdrop(view: Canvas, pose: Pose, rng: np.random.Generator) -> None:
                 _ornament(view.view(centre + 1.15 * place, 0.14), rng)
     if not pose.wrathful:
         halo = rng.uniform(0.45, 0.62)
-        for share, colour in (
-            (1, pigment(rng)),
-            (0.88, pigment(rng, _GREENS if rng.random() < 0.6 else [GOLD, WHITE])),
-        ):
+        rim = pigment(rng)
+        inside = pigment(rng, _GREENS if rng.random() < 0.6 else [GOLD, WHITE])
+        for share, colour in ((1, rim), (0.88, inside)):
             view.fill(disc(share * halo, 4, 0) - 0.42j, colour)
     _throne(view.view(1j * floor, rng.uniform(0.9, 1.15)), rng)
 
 
 def _throne(view: Canvas, rng: np.random.Generator) -> None:
     for step in range(rng.integers(4)):
-        corners = (1 + 0.1 * (step % 2)) * np.array([-1, 1, 1, -1]) + 1j * (
-            0.35 + 0.2 * step + np.array([0, 0, 0.2, 0.2])
-        )
-        view.shaded(corners, pigment(rng), pigment(rng))
-    colour, heart, places = pigment(rng), pigment(rng), np.linspace(-0.9, 0.9, rng.integers(6, 11))
+        xs = (1 + 0.1 * (step % 2)) * np.array([-1, 1, 1, -1])
+        ys = 0.35 + 0.2 * step + np.array([0, 0, 0.2, 0.2])
+        view.shaded(xs + 1j * ys, pigment(rng), pigment(rng))
+    colour = pigment(rng)
+    heart = pigment(rng)
+    places = np.linspace(-0.9, 0.9, rng.integers(6, 11))
     for row in (places[1:] - (places[1] - places[0]) / 2, places):
         view.shaded(row[:, None] + 0.42j + leaf(0.42, 0.3) * turn(0.75 + row / 14)[:, None], colour, heart)
     view.fill(ROUND.real + 0.13j * ROUND.imag - 0.04j, pigment(rng, [WHITE, WHITE, GOLD]))

@@ -48,7 +48,8 @@ def _squares(path: str, settings: ReadSettings) -> Iterator[tuple[int, np.ndarra
     draft = labelme.parse(document, settings.schema)
     if outlines := labelme.passed_over_outlines(document, settings.schema):
         image = draft.embedded or labelme_image(path, draft.image, draft.declared_wh)[0]
-        info, pixels = probe(image), read_image(image)
+        info = probe(image)
+        pixels = read_image(image)
         matrix = to_upright(*labelled_frame(draft, info), info)
         for shape, corners in outlines.items():
             yield shape, largest_square(pixels, np.array(corners) @ matrix[:, :2].T + matrix[:, 2])

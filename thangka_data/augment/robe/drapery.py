@@ -39,15 +39,18 @@ def drape(pixels: np.ndarray, robe: Robe, tile: np.ndarray) -> None:
     cv2.fillPoly(inside, [((robe.polygon - low - 0.5) * (16 / cell)).astype(np.int32)], (255,), cv2.LINE_AA, 4)
     depth = cv2.GaussianBlur(inside.astype(np.float32), (5, 5), 0.9)
 
-    start, chord = complex(*robe.joints[0]), complex(*(robe.joints[-1] - robe.joints[0]))
+    start = complex(*robe.joints[0])
+    chord = complex(*(robe.joints[-1] - robe.joints[0]))
     heading = chord / abs(chord) if abs(chord) > 1 else 1j
     span = max(abs(chord), 2 * robe.repeat)
     bulge = ((complex(*robe.joints.mean(0)) - start) / heading).imag * rng.uniform(1.5, 3)
-    xs, ys = (np.arange(count, dtype=np.float32) * cell + float(at) for count, at in zip((columns, rows), low))
+    xs = np.arange(columns, dtype=np.float32) * cell + float(low[0])
+    ys = np.arange(rows, dtype=np.float32) * cell + float(low[1])
     place = (xs + 1j * ys[:, None] - start) / heading  # real along the limb, imaginary across it
     along = place.real / span - 0.5
     across = place.imag - float(bulge) * np.exp(-4 * along**2)  # folds bend with the limb
-    sway, strength = (smooth_noise(rng, (columns, rows), cells) for cells in (4, 7))
+    sway = smooth_noise(rng, (columns, rows), 4)
+    strength = smooth_noise(rng, (columns, rows), 7)
     folds = across / (robe.repeat * rng.uniform(0.26, 0.36) * (1.2 - 0.5 * np.tanh(along))) + 0.33 * sway
     weave = (place + 1j * robe.repeat * 0.05 * sway) * (len(tile) / robe.repeat) + len(tile) * complex(*rng.random(2))
     fields = cv2.merge([depth, folds, (0.8 + 0.4 * strength).clip(0, 1), weave.imag, weave.real])
@@ -62,12 +65,14 @@ def restore_faces(pixels: np.ndarray, original: np.ndarray, faces_xyxy: np.ndarr
         left, top = (max(0, math.floor(edge - band)) for edge in (x1, y1))
         window = np.s_[top : math.ceil(y2 + band), left : math.ceil(x2 + band)]
         height, width = pixels[window].shape[:2]
-        ramps = [
-            np.interp(np.arange(count) + 0.5 + at, [low - band, low - 0.5, high + 0.5, high + band], [0, 1, 1, 0])
-            for count, at, low, high in ((height, top, y1, y2), (width, left, x1, x2))
-        ]
-        share = np.outer(*(ramp.astype(np.float32) for ramp in ramps))
+        share = np.outer(_ramp(top, height, y1, y2, band), _ramp(left, width, x1, x2, band))
         pixels[window] = cv2.blendLinear(original[window], pixels[window], share, 1 - share)
+
+
+def _ramp(first: int, count: int, low: float, high: float, band: float) -> np.ndarray:
+    """For `count` pixels from `first`: 1 between `low` and `high`, falling to 0 over `band`."""
+    centres = np.arange(count) + 0.5 + first
+    return np.interp(centres, [low - band, low - 0.5, high + 0.5, high + band], [0, 1, 1, 0]).astype(np.float32)
 
 
 @compiled(fastmath=True)
@@ -83,39 +88,52 @@ def _paint(
     hem: np.ndarray,
 ) -> None:
     """One pass at full size. The fields are interpolated on the way, and their look-ups keep lines crisp."""
-    wrap, texels, fraction = np.uint64(len(tile) - 1), tile.ravel(), np.uint64(16)
-    row_length, three = np.uint64(3 * len(tile)), np.uint64(3)  # unsigned indices spare a test for negative ones
+    wrap = np.uint64(len(tile) - 1)  # unsigned indices spare a test for negative ones
+    texels = tile.ravel()
+    fraction_bits = np.uint64(16)
+    row_length = np.uint64(3 * len(tile))
+    channels = np.uint64(3)
     for y in range(low[1], high[1]):
-        row, down = (y - low[1]) // cell, (y - low[1]) % cell / cell
-        line, out = (fields[row] + np.float32(down) * (fields[row + 1] - fields[row])), pixels[y].ravel()
+        row = (y - low[1]) // cell
+        down = (y - low[1]) % cell / cell
+        line = fields[row] + np.float32(down) * (fields[row + 1] - fields[row])
+        out = pixels[y].ravel()
         for column in range(len(line) - 1):
             depth, depth_step = line[column, 0], (line[column + 1, 0] - line[column, 0]) / np.float32(cell)
             if depth + line[column + 1, 0] < 4:
                 continue
-            inside, strength, first = min(depth, line[column + 1, 0]) > 250, line[column, 2], low[0] + column * cell
-            fold, fold_step = _stepping(line[column, 1] * _STEPS, line[column + 1, 1] * _STEPS, cell)
-            u, u_step = _stepping(line[column, 3], line[column + 1, 3], cell)
-            v, v_step = _stepping(line[column, 4], line[column + 1, 4], cell)
+            inside = min(depth, line[column + 1, 0]) > 250
+            strength = line[column, 2]
+            first = low[0] + column * cell
+            fold, fold_step = _fixed_point_steps(line[column, 1] * _STEPS, line[column + 1, 1] * _STEPS, cell)
+            u, u_step = _fixed_point_steps(line[column, 3], line[column + 1, 3], cell)
+            v, v_step = _fixed_point_steps(line[column, 4], line[column + 1, 4], cell)
             for x in range(first, min(first + cell, high[0])):
-                at, texel = three * np.uint64(x), (v >> fraction & wrap) * row_length + (u >> fraction & wrap) * three
-                light = np.float32(1) + strength * fold_light[np.uint8(fold >> fraction)]
+                offset = channels * np.uint64(x)
+                texel = (v >> fraction_bits & wrap) * row_length + (u >> fraction_bits & wrap) * channels
+                light = np.float32(1) + strength * fold_light[np.uint8(fold >> fraction_bits)]
                 if inside:
                     scaled = np.uint64(np.int32(light * np.float32(256)))
-                    for c in range(three):
-                        out[at + c] = min(texels[texel + c] * scaled >> np.uint64(8), np.uint64(255))
+                    for channel in range(channels):
+                        out[offset + channel] = min(texels[texel + channel] * scaled >> np.uint64(8), np.uint64(255))
                 else:
                     level = np.uint8(np.int32(depth))
-                    opacity, shade, lined, shadow = hem[level, 0], hem[level, 1], hem[level, 2], hem[level, 3]
+                    opacity = hem[level, 0]
+                    shade = hem[level, 1]
+                    lined = hem[level, 2]
+                    shadow = hem[level, 3]
                     light *= opacity * shade
-                    for c in range(three):
-                        cloth = texels[texel + c] + lined * (lining[c] - texels[texel + c])
-                        out[at + c] = min(
-                            np.int32((np.float32(1) - opacity) * shadow * out[at + c] + light * cloth), 255
-                        )
-                depth, fold, u, v = depth + depth_step, fold + fold_step, u + u_step, v + v_step
+                    for channel in range(channels):
+                        cloth = texels[texel + channel] + lined * (lining[channel] - texels[texel + channel])
+                        under = (np.float32(1) - opacity) * shadow * out[offset + channel]
+                        out[offset + channel] = min(np.int32(under + light * cloth), 255)
+                depth += depth_step
+                fold += fold_step
+                u += u_step
+                v += v_step
 
 
 @compiled(inline="always")
-def _stepping(start: float, end: float, steps: int) -> tuple[np.uint64, np.uint64]:
+def _fixed_point_steps(start: float, end: float, steps: int) -> tuple[np.uint64, np.uint64]:
     """A value and its step with 16 bits of fraction. Negative ones wrap round, as tiles and folds do."""
     return np.uint64(np.int64(start * 65536)), np.uint64(np.int64((end - start) * (65536 / steps)))

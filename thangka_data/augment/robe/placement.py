@@ -42,28 +42,30 @@ def choose_robes(
     annotation: Annotation, schema: Schema, settings: RobeSettings, textures: list[str], rng: np.random.Generator
 ) -> list[Robe]:
     """Legs come first, so that arms lie over them."""
-    central, parts = annotation.central_figure(schema), schema.with_role("limb")
-    chains = [
-        (row, joints[joints[:, 2] > ABSENT, :2])
-        for row, joints in enumerate(annotation.keypoints)
-        if annotation.figures[row] == central and annotation.classes[row] in parts and joints[:, 2].any()
-    ]
-    if not chains:
+    central = annotation.central_figure(schema)
+    parts = schema.with_role("limb")
+    placed = annotation.keypoints[..., 2] > ABSENT
+    rows = np.flatnonzero((annotation.figures == central) & np.isin(annotation.classes, parts) & placed.any(1))
+    if not len(rows):
         return []
-    length = 1.2 * float(np.sqrt(box_areas(annotation.boxes_xyxy[[row for row, _ in chains]])).mean())
-    count = int(settings.share * len(chains) + rng.random())
-    chosen = [chains[index] for index in rng.permutation(len(chains))[:count]]
+    length = 1.2 * float(np.sqrt(box_areas(annotation.boxes_xyxy[rows])).mean())  # of a limb, roughly
+    count = int(settings.share * len(rows) + rng.random())  # rounded at random, so that the share holds on average
+    chosen = rows[rng.permutation(len(rows))[:count]]
     robes = []
-    for _, joints in sorted(chosen, key=lambda chain: -annotation.classes[chain[0]]):
+    for row in sorted(chosen, key=lambda row: -annotation.classes[row]):
+        joints = annotation.keypoints[row, placed[row], :2]
         r = annotation.size_wh[0] * rng.uniform(*settings.r_range)
-        texture, repeat = textures[rng.integers(len(textures))], length * rng.uniform(*_REPEAT)
-        robes.append(Robe(r, texture, _outline(joints, r, length, rng), joints, repeat, int(rng.integers(2**31))))
+        texture = textures[rng.integers(len(textures))]
+        repeat = length * rng.uniform(*_REPEAT)
+        polygon = _outline(joints, r, length, rng)
+        robes.append(Robe(r, texture, polygon, joints, repeat, seed=int(rng.integers(2**31))))
     return robes
 
 
 def _outline(joints: np.ndarray, r: float, length: float, rng: np.random.Generator) -> np.ndarray:
     """The joints' hull, r wider on each side. Uneven thickness and a rippling hem keep corners off the joints."""
-    radii = np.stack([np.full((len(joints), 16), max(r, 1)), length * rng.uniform(*_THICKNESS, (len(joints), 16))], 2)
+    shape = len(joints), len(_CIRCLE)
+    radii = np.stack([np.full(shape, max(r, 1)), length * rng.uniform(*_THICKNESS, shape)], 2)
     hull = shapely.convex_hull(shapely.linestrings((joints[:, None] + radii * _CIRCLE).reshape(-1, 2)))
     ring = shapely.get_coordinates(shapely.segmentize(hull, hull.length / 28))[:-1]
     outward = ring - joints.mean(0)
@@ -75,7 +77,7 @@ def _outline(joints: np.ndarray, r: float, length: float, rng: np.random.Generat
 
 
 def face_boxes(annotation: Annotation, schema: Schema) -> np.ndarray:
-    return annotation.boxes_xyxy[[part in schema.with_role("face") for part in annotation.classes.tolist()]]
+    return annotation.boxes_xyxy[np.isin(annotation.classes, schema.with_role("face"))]
 
 
 def hide_covered(annotation: Annotation, robes: list[Robe], faces_xyxy: np.ndarray) -> Annotation:
@@ -83,4 +85,5 @@ def hide_covered(annotation: Annotation, robes: list[Robe], faces_xyxy: np.ndarr
     covered = np.zeros(xy.shape[:2], bool)
     for robe in robes:
         covered |= shapely.intersects_xy(shapely.polygons(robe.polygon), xy[..., 0], xy[..., 1])
-    return annotation.hiding(covered & ~contains(faces_xyxy[:, None, None], xy).any(0))
+    on_a_face = contains(faces_xyxy[:, None, None], xy).any(0)
+    return annotation.hiding(covered & ~on_a_face)

@@ -12,6 +12,8 @@ from thangka_data.errors import Finding, ThangkaError, refusal
 from thangka_data.imaging.drawing import contact_sheet
 from thangka_data.imaging.images import find_images, read_reduced, resize
 
+_MOST_ON_A_SHEET = 210
+
 
 def list_textures(folder: Path | None) -> tuple[list[str], list[Finding]]:
     """The names of those that can be used, and a finding for each of the others."""
@@ -20,8 +22,9 @@ def list_textures(folder: Path | None) -> tuple[list[str], list[Finding]]:
     names, findings = [], []
     _tile.cache_clear()
     for path in find_images(folder):
+        name = path.relative_to(folder).as_posix()
         try:
-            _tile(folder, name := path.relative_to(folder).as_posix())
+            _tile(folder, name)
             names.append(name)
         except (ThangkaError, OSError) as cause:
             findings.append(refusal(cause, str(path)))
@@ -50,4 +53,4 @@ def cloth(folder: Path | None, name: str, repeat: float) -> np.ndarray:
 
 def texture_sheet(folder: Path | None, names: list[str]) -> np.ndarray:
     """Each is shown four times, so that a seam would be seen."""
-    return contact_sheet([np.tile(_tile(folder, name), (2, 2, 1)) for name in names[:210]], 7, SIDE)
+    return contact_sheet([np.tile(_tile(folder, name), (2, 2, 1)) for name in names[:_MOST_ON_A_SHEET]], 7, SIDE)
