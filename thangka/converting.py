@@ -1,21 +1,24 @@
-"""`convert` and `check`."""
+"""`convert`, `check` and `read`."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from thangka.arguments import Seed, Share, command, existing, optional_path, text_encoding
-from thangka_data.core.schema import load_schema
-from thangka_data.dataset.build import BuildOptions, build_dataset
+from thangka.arguments import Seed, Share, command, existing, text_encoding
+from thangka_data.dataset.build import build_dataset
 from thangka_data.dataset.labelme_export import write_labelme
+from thangka_data.dataset.options import DEFAULT_SCHEMA, ConvertOptions, schema_for
+from thangka_data.dataset.results import Conversion, LabelmeExport
 from thangka_data.dataset.source_samples import SourceSamples, read_sources
 from thangka_data.errors import UsageError
 from thangka_data.sources.painting import ReadSettings
 from thangka_data.sources.results import Check
 from thangka_data.sources.survey import survey_once
 from thangka_data.utils.files import StrPath
-from thangka_data.utils.report import Report
+
+_LEAST_SIDE = 32
 
 
 @command
@@ -28,25 +31,45 @@ def convert(
     val: Share | None = None,
     test: Share | None = None,
     seed: Seed | None = None,
-    max_side: Annotated[int, Meta(ge=32)] | None = None,
+    max_side: Annotated[int, Meta(ge=0, lt=2**31)] | None = None,
     mask_ignored: bool | None = None,
     unreviewed: bool | None = None,
     replace: bool = False,
     dry_run: bool = False,
     to: Literal["dataset", "labelme"] = "dataset",
-) -> Report:
-    """Convert Labelme, COCO, YOLO or MPII files into a YOLO and COCO dataset."""
-    paths = list(map(existing, sources))
-    settings = ReadSettings(load_schema(optional_path(schema)), text_encoding(encoding or "utf-8"), max_side)
+) -> Conversion | LabelmeExport:
+    """Convert Labelme, COCO, YOLO or MPII files into a YOLO and COCO dataset, or bring one up to date.
+
+    A dataset remembers its sources and options, so None means "as last time". New sources are added to the earlier
+    ones unless `replace` is set. The result has `counts`, `left_out`, `changes` and `findings`.
+    """
+    if 0 < (max_side or 0) < _LEAST_SIDE:
+        raise UsageError(f"--max-side cannot be {max_side}: give {_LEAST_SIDE} or more, or 0 for no limit")
     if (val or 0) + (test or 0) >= 1:
         raise UsageError("--val and --test must leave a share for training")
-    if to == "labelme":
-        if Path(out) == Path("dataset"):
-            raise UsageError("--to labelme needs an --out folder")
-        return write_labelme(paths, Path(out), settings)
-    return build_dataset(
-        paths, Path(out), settings, BuildOptions(val, test, seed, fast, bool(mask_ignored), bool(unreviewed))
-    )
+    if to == "dataset":
+        options = ConvertOptions(
+            schema=_schema_name(schema),
+            encoding=encoding and text_encoding(encoding),
+            val=val,
+            test=test,
+            seed=seed,
+            max_side=max_side,
+            mask_ignored=mask_ignored,
+            unreviewed=unreviewed,
+            fast=fast,
+            replace=replace,
+            dry_run=dry_run,
+        )
+        return build_dataset(list(map(existing, sources)), Path(out), options)
+    if Path(out) == Path("dataset"):
+        raise UsageError("--to labelme needs an --out folder")
+    of_datasets = {"val": val, "test": test, "seed": seed, "mask-ignored": mask_ignored, "unreviewed": unreviewed}
+    for name, value in (of_datasets | {"fast": fast or None, "replace": replace or None}).items():
+        if value is not None:
+            raise UsageError(f"--{name} has no effect with --to labelme")
+    paths, settings = _to_read(sources, schema, encoding or "utf-8", max_side)
+    return write_labelme(paths, Path(out), settings, dry_run)
 
 
 @command
@@ -58,9 +81,9 @@ def check(
     in_full: bool = False,
     weights: StrPath | None = None,
 ) -> Check:
-    """Report wrong and unusual labels, by file and shape. Writes nothing."""
-    settings = ReadSettings(load_schema(optional_path(schema)), text_encoding(encoding))
-    found = survey_once(list(map(existing, sources)), settings, fast)
+    """Report wrong and unusual labels, by file and shape, in the result's `findings`. Writes nothing."""
+    paths, settings = _to_read(sources, schema, encoding)
+    found = survey_once(paths, settings, fast)
     ranking = None
     if weights:
         from mythpose.evaluation.disagreement import rank_labels
@@ -78,5 +101,20 @@ def read(
 
     Files with errors are left out, and named in the result's `findings`. `unreviewed` admits predictions.
     """
+    paths, settings = _to_read(sources, schema, encoding)
+    return read_sources(paths, settings.schema, settings.encoding, unreviewed)
+
+
+def _schema_name(schema: StrPath | None) -> str | None:
+    if schema is None:
+        return None
+    return DEFAULT_SCHEMA if schema == DEFAULT_SCHEMA else str(existing(schema))
+
+
+def _to_read(
+    sources: Sequence[StrPath], schema: StrPath | None, encoding: str, max_side: int | None = None
+) -> tuple[list[Path], ReadSettings]:
+    if not sources:
+        raise UsageError("name a source, such as a folder of Labelme files")
     paths = list(map(existing, sources))
-    return read_sources(paths, load_schema(optional_path(schema)), text_encoding(encoding), unreviewed)
+    return paths, ReadSettings(schema_for(paths, _schema_name(schema)), text_encoding(encoding), max_side or None)

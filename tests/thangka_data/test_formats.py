@@ -1,3 +1,4 @@
+import base64
 import json
 import shutil
 from pathlib import Path
@@ -5,13 +6,29 @@ from pathlib import Path
 import numpy as np
 import pytest
 import yaml
-from helpers import ARM, HEAD, LEG, SCHEMA, assert_same_limbs, document_of, invoke, painting, samples_of, splits_of
+from helpers import (
+    ARM,
+    HEAD,
+    LEG,
+    SCHEMA,
+    assert_same_limbs,
+    document_of,
+    edit,
+    fan,
+    invoke,
+    limbs,
+    painting,
+    samples_of,
+    splits_of,
+)
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 from pycocotools.coco import COCO
 
-from thangka_data.formats import coco, labelme, yolo
+import thangka
+from thangka_data.formats import coco, labelme, own_coco, yolo
+from thangka_data.formats.dataset_layout import SPLITS
 
 PERSON = {"nose": (100, 30), "left_eye": (105, 25), "right_eye": (95, 25)} | {
     f"{side}_{name}": (100 + sign * x, y)
@@ -26,7 +43,7 @@ PERSON = {"nose": (100, 30), "left_eye": (105, 25), "right_eye": (95, 25)} | {
 @given(st.integers(0, 500), st.tuples(st.integers(300, 20_000), st.integers(300, 20_000)))
 def test_round_trips(number, size):
     truth = painting(number)[1].resized(size)
-    layout = yolo.parse_settings(yaml.safe_load(yolo.dump_settings(SCHEMA, False)), SCHEMA)
+    layout = yolo.parse_settings(yaml.safe_load(yolo.dump_settings(SCHEMA, dict.fromkeys(SPLITS, ""))), SCHEMA)
     (from_coco,) = coco.parse(json.loads(b"".join(coco.dump([({"file_name": "a"}, truth)], SCHEMA))), SCHEMA)
     from_labelme = labelme.parse(document_of(truth), SCHEMA)
     for draft in (from_coco, from_labelme, yolo.parse(yolo.dump(truth).decode(), size, layout, SCHEMA)):
@@ -87,6 +104,50 @@ def test_parts_that_a_source_lacks_are_listed_and_survive_labelme():
     invoke("convert", "dataset", "--to", "labelme", "--out", "back")
     invoke("convert", "back", "--out", "again")
     assert samples_of("again")["a"].annotation.unlabelled_parts == {HEAD}
+
+
+def test_coco_with_a_joint_list_for_each_category():
+    truth = painting(0)[1]
+    document = json.loads(b"".join(coco.dump([({"file_name": "a"}, truth)], SCHEMA)))
+    for category, part in zip(document["categories"], SCHEMA.parts):
+        slots = [slot for slot in part.slots if SCHEMA.joint_names[slot] != "wrist"]
+        category["keypoints"] = [SCHEMA.joint_names[slot] for slot in slots]
+        for entry in document["annotations"]:
+            if entry["category_id"] == category["id"]:
+                entry["keypoints"] = np.reshape(entry["keypoints"], (-1, 3))[slots].ravel().tolist()
+    assert next(coco.parse(document, SCHEMA)).unlabelled_joints == {SCHEMA.joint_names.index("wrist")}
+
+
+@pytest.mark.parametrize("layout", ["ours", "indented", "shuffled"])
+def test_our_coco_is_read_alike_in_blocks_and_whole(monkeypatch, layout):
+    truths = [limbs(), *(painting(number)[1] for number in range(5)), limbs(), fan(40), limbs()]
+    lines = b"".join(coco.dump([({"file_name": "a"}, truth) for truth in truths], SCHEMA)).decode().split("\n")
+    if layout == "shuffled":
+        lines[1:-3] = lines[1:-3][::-1]
+    text = "\n".join(lines)
+    Path("a.json").write_text(json.dumps(json.loads(text), indent=1) if layout == "indented" else text)
+    monkeypatch.setattr(own_coco, "_BLOCK_BYTES", 4000)
+    for found, truth in zip(own_coco.read_own(Path("a.json"), lambda found: found)[2], truths, strict=True):
+        assert (len(found), len(found.ignore_xyxy)) == (len(truth), len(truth.ignore_xyxy))
+        if len(truth):
+            assert_same_limbs(found, truth, 0.011)
+
+
+def test_any_source_is_read_without_a_dataset(source):
+    embedded = base64.b64encode((source / "p1.jpg").read_bytes()).decode()
+    edit(source / "p1.json", lambda document: document.update(imageData=embedded))
+    (source / "p1.jpg").unlink()
+    edit(source / "p2.json", lambda document: document["shapes"][0].update(label="haed"))
+    (source / "p3.json").write_bytes(labelme.dump(painting(3)[1], SCHEMA, "p3.jpg", True))
+    paintings = thangka.read(str(source))
+    assert len(paintings) == 10 and paintings.left_out == {"with errors": 1, "unreviewed": 1}
+    for found in paintings:
+        pixels, truth = painting(int(found.path.stem[1:]))
+        assert np.abs(found.image - pixels.astype(int)).mean() < 10
+        assert_same_limbs(found.annotation, truth)
+    result = thangka.convert(source)
+    assert (result.counts["images"], result.counts["train"], len(result.changes)) == (10, 8, 10)
+    assert json.dumps(result.as_dict()) and result.findings == thangka.check(source).findings == paintings.findings
 
 
 def test_mpii():

@@ -100,7 +100,7 @@ def test_other_encodings_are_named_and_can_be_rewritten(document):
     invoke("convert", "in", "--encoding", "gbk", "--to", "labelme", "--out", "utf8")
     invoke("check", "utf8")
     before = contents("utf8")
-    invoke("convert", "in", "--encoding", "gbk", "--to", "labelme", "--out", "utf8", status=1)
+    invoke("convert", "in", "--encoding", "gbk", "--to", "labelme", "--out", "utf8")
     assert contents("utf8") == before
 
 

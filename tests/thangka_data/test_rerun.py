@@ -1,6 +1,8 @@
 import errno
 import os
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -8,7 +10,9 @@ from helpers import contents, edit, invoke, samples_of, save_painting, splits_of
 
 from thangka_data.dataset import change
 from thangka_data.dataset.folder import load_split
-from thangka_data.dataset.lock import changing
+from thangka_data.dataset.lock import changing, reading
+from thangka_data.dataset.stored_fingerprints import stored_fingerprints
+from thangka_data.errors import ThangkaError
 
 
 def drop_last_shape(document):
@@ -114,6 +118,31 @@ def test_a_full_disk_leaves_the_dataset_as_it_was(source, dataset, monkeypatch):
 def test_one_writer_at_a_time(source, dataset):
     with changing(dataset):
         assert "another thangka command" in invoke("convert", source, status=1).output
+
+
+def test_nothing_changes_under_readers_who_share_the_dataset(source, dataset):
+    other_reader = "import sys, thangka_data.dataset.lock as m\nwith m.reading(m.Path('dataset'), True): pass"
+    with reading(dataset, training=True), reading(dataset):
+        assert subprocess.run([sys.executable, "-c", other_reader]).returncode == 0
+        for line in ("convert", "augment --wear"):
+            assert "such as train, is using it" in invoke(*line.split(), status=1).output
+        invoke("stats")
+    invoke("convert")
+    with changing(dataset), pytest.raises(ThangkaError, match="is changing it"), reading(dataset):
+        pass
+
+
+def test_a_dataset_that_cannot_hold_a_lock_can_be_read(dataset):
+    shutil.rmtree(dataset / ".thangka")
+    (dataset / ".thangka").touch()  # permissions would not stop root
+    with reading(dataset, training=True):
+        assert len(samples_of()) == 12
+
+
+def test_fingerprints_are_kept_for_other_commands(source, dataset):
+    assert stored_fingerprints(dataset).keys() == {f"p{number}.jpg" for number in range(12)}
+    shutil.rmtree(dataset / ".thangka")
+    assert stored_fingerprints(dataset) == {} and not (dataset / ".thangka").exists()
 
 
 def test_masking_greys_ignore_regions_and_spares_limbs(source, dataset):

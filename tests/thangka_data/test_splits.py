@@ -92,7 +92,9 @@ def test_a_group_across_two_splits_moves_to_train(source, dataset):
 
 def test_the_file_as_a_european_spreadsheet_saves_it(source, dataset):
     stem = one_in("train")
-    Path("dataset/splits.csv").write_text(f"Image;Split;note\r\n{stem}.jpg;val;torn, faded\r\n;;\r\n", "utf-8-sig")
+    others = "".join(f"{other}.jpg;{split}\r\n" for other, split in splits_of().items() if other != stem)
+    text = f"Image;Split;note\r\n{stem}.jpg;val;torn, faded\r\n{others};;\r\n"
+    Path("dataset/splits.csv").write_text(text, "utf-8-sig")
     invoke("convert", source)
     assert f'{stem}.jpg,val,yes,,"torn, faded"' in Path("dataset/splits.csv").read_text()
 
@@ -110,4 +112,4 @@ def test_unreviewed_predictions_never_reach_validation(source):
     edit(source / "p2.json", lambda document: document["shapes"][0]["points"][0].__setitem__(0, 1))
     assert "9 unreviewed" in invoke("convert", source).output
     invoke("convert", source, "--unreviewed", "--val", 0.5)
-    assert {splits_of()[f"p{number}"] for number in range(3, 12)} == {"train"}
+    assert {splits_of()[f"p{number}"] for number in range(2, 12)} == {"train"}

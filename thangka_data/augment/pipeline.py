@@ -1,6 +1,5 @@
 """`augment`: replacing a dataset's augmented copies, or previewing them."""
 
-import os
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -15,39 +14,45 @@ from thangka_data.augment.results import Augmentation, Preview
 from thangka_data.core.packing import pack
 from thangka_data.dataset import augmented
 from thangka_data.dataset.augmented import AugmentedCopy
-from thangka_data.dataset.change import Change
+from thangka_data.dataset.change import Change, require_ours
+from thangka_data.dataset.edits import editable_stamps, require_unedited
 from thangka_data.dataset.folder import PackedSplit, load_split
 from thangka_data.dataset.lock import changing
-from thangka_data.dataset.manifest import VERSION, load_manifest
-from thangka_data.dataset.painting_files import size_and_date
+from thangka_data.dataset.migration import load_upgraded
+from thangka_data.dataset.painting_files import masked_files, masked_side
+from thangka_data.dataset.splits_file import require_applied
+from thangka_data.dataset.yolo_lists import stage_yolo_lists
 from thangka_data.errors import Finding, ThangkaError, refusal
 from thangka_data.formats import yolo
-from thangka_data.formats.dataset_layout import AUGMENTED, MANIFEST, coco_file, image_file, label_file
+from thangka_data.formats.augmented_copies import copy_name, marked
+from thangka_data.formats.dataset_layout import AUGMENTED, MANIFEST, VERSION, coco_file, image_file, label_file
 from thangka_data.imaging.drawing import contact_sheet, draw_skeletons, save_preview
-from thangka_data.imaging.images import encode_image
-from thangka_data.utils.files import short_hash
+from thangka_data.imaging.images import encode_image, fitted_size, resize
+from thangka_data.imaging.limits import within_memory
+from thangka_data.utils.files import short_hash, size_and_date
 from thangka_data.utils.parallel import parallel_map
 
 _LOG = "finished.jsonl"  # in the staging folder
 _COPY = msgspec.json.Decoder(AugmentedCopy)
 _PREVIEWED = 8
-_BYTES_A_PIXEL = 0.5  # generous for a JPEG of quality 92
-
-
-def _name(source_name: str, copy: int) -> str:
-    return f"{os.path.splitext(source_name)[0]}_aug{copy + 1}.jpg"
+_BYTES_A_PIXEL = 0.7  # generous for a JPEG of quality 92, and for some a masked copy
 
 
 def _stage(maker: CopyMaker, change: Change, job: tuple[int, int, str]) -> bytes | Finding:
     """Returns the copy's line for the log."""
     index, copy, name = job
+    sample = maker.samples[index]
     try:
-        (pixels, annotation), provenance = maker.make(index, copy)
-        data = encode_image(pixels)
+        with within_memory(sample.annotation.size_wh):
+            (pixels, annotation), provenance = maker.make(index, copy)
+            contents = {image_file(AUGMENTED, name): marked(encode_image(pixels))}
+            if len(annotation.ignore_xyxy):
+                small = resize(pixels, fitted_size(annotation.size_wh, masked_side(annotation)))
+                contents |= masked_files(AUGMENTED, name, small, annotation)
     except (ThangkaError, OSError) as cause:
-        return refusal(cause, str(maker.samples[index].path))
-    change.write(image_file(AUGMENTED, name), [data])
-    change.write(label_file(AUGMENTED, name), [yolo.dump(annotation)])
+        return refusal(cause, str(sample.path))
+    contents[label_file(AUGMENTED, name)] = yolo.dump(annotation)
+    change.write_all(contents)
     return msgspec.json.encode(AugmentedCopy(name, pack(annotation), msgspec.Raw(msgspec.json.encode(provenance))))
 
 
@@ -87,14 +92,16 @@ def augment_dataset(root: Path, recipe: Recipe, copies: int, seed: int, workers:
         raise ThangkaError(f"{root} is no dataset: it lacks {MANIFEST}; make one with `thangka convert`")
     recipe, findings = recipe.prepared()
     with changing(root):
-        manifest, split = load_manifest(root), PackedSplit(root, "train")
+        require_applied(root)
+        stamps, manifest, split = editable_stamps(root), load_upgraded(root), PackedSplit(root, "train")
+        require_unedited(root, [coco_file(AUGMENTED)], manifest.checksums)
         jobs = [
-            (index, copy, _name(entry.file_name, copy))
+            (index, copy, copy_name(entry.file_name, copy))
             for index, entry in enumerate(split.entries)
             for copy in range(copies)
         ]
-        change = Change(root, [AUGMENTED], _job_token(recipe, seed, copies, root, split))
-        change.require_ours(augmented.files_of([name for *_, name in jobs]), manifest.files)
+        require_ours(root, (path for *_, name in jobs for path in augmented.files_of(name, True)), manifest.files)
+        change = Change(root, [AUGMENTED], stamps, _job_token(recipe, seed, copies, root, split))
         with open(change.staging / _LOG, "a+b") as file:
             log = _Log(file)
             resumed = len(log.offsets)
@@ -109,14 +116,11 @@ def augment_dataset(root: Path, recipe: Recipe, copies: int, seed: int, workers:
                 else:
                     log.add(name, outcome)
             names = [name for *_, name in jobs if name in log.offsets]
-            files = augmented.stage_lists(change, names, map(log.read, names), split.schema)
+            files = augmented.stage_coco(change, map(log.read, names), split.schema) if names else {}
         applied = bool(names or not copies)
         if applied:
-            removals = {path for path in manifest.files if augmented.holds(path)}.difference(files)
-            manifest.files = {path: made for path, made in manifest.files.items() if path not in removals}
-            manifest.files |= {path: [] for path in files}
-            change.write(MANIFEST, [manifest.dump()])
-            change.commit(removals)
+            files |= {path: made for path, made in manifest.files.items() if not augmented.is_augmented(path)}
+            change.commit(manifest, files | stage_yolo_lists(change, files, split.schema))
         change.abandon()
     counts = {"images": len(names), "resumed": resumed}
     return Augmentation(root, counts, recipe.names(), list(dict.fromkeys(findings)), applied)
@@ -127,11 +131,13 @@ def draw_preview(root: Path, recipe: Recipe, seed: int, out: Path) -> Preview:
     schema, samples = load_split(root, "train")
     maker, pictures = CopyMaker(samples, schema, recipe, seed), []
     for index in np.random.default_rng(seed).permutation(len(samples))[:_PREVIEWED].tolist():
+        sample = samples[index]
         try:
-            pair = (samples[index].read().pixels, samples[index].annotation), maker.make(index, 0)[0]
-            pictures += [draw_skeletons(pixels, labels, schema) for pixels, labels in pair]
+            with within_memory(sample.annotation.size_wh):
+                before, (after, _) = (sample.read().pixels, sample.annotation), maker.make(index, 0)
+                pictures += [draw_skeletons(pixels, labels, schema) for pixels, labels in (before, after)]
         except (ThangkaError, OSError) as cause:
-            findings.append(refusal(cause, str(samples[index].path)))
+            findings.append(refusal(cause, str(sample.path)))
     if pictures:
         save_preview(out, contact_sheet(pictures, 4))
     return Preview(out, {"images": len(pictures) // 2}, findings)

@@ -1,16 +1,23 @@
-"""The files that list a dataset's augmented copies."""
+"""The files of a dataset's augmented copies."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
+from functools import partial
+from pathlib import Path
 
 import msgspec
 
+from thangka_data.core.annotation import Annotation
 from thangka_data.core.packing import PackedAnnotation
 from thangka_data.core.schema import Schema
 from thangka_data.dataset.change import Change
 from thangka_data.dataset.folder import PackedSplit
-from thangka_data.formats import coco, yolo
-from thangka_data.formats.dataset_layout import AUGMENTED, SETTINGS, coco_file, image_file, label_file
+from thangka_data.dataset.manifest import Files
+from thangka_data.dataset.painting_files import fitted_pixels, masked_files, masked_side
+from thangka_data.errors import ThangkaError
+from thangka_data.formats import coco
+from thangka_data.formats.dataset_layout import AUGMENTED, coco_file, image_file, label_file, list_file, masked_file
 from thangka_data.formats.own_coco import Provenance
+from thangka_data.utils.parallel import parallel_map
 
 
 class AugmentedCopy(msgspec.Struct, array_like=True, gc=False):
@@ -19,35 +26,58 @@ class AugmentedCopy(msgspec.Struct, array_like=True, gc=False):
     provenance_json: msgspec.Raw
 
 
-def files_of(names: Sequence[str]) -> list[str]:
-    paths = [path(AUGMENTED, name) for name in names for path in (image_file, label_file)]
-    return [SETTINGS, *paths, *([coco_file(AUGMENTED)] if names else [])]
+def is_augmented(path: str) -> bool:
+    return f"/{AUGMENTED}/" in path or path in (coco_file(AUGMENTED), list_file(AUGMENTED))
 
 
-def holds(path: str) -> bool:
-    return f"/{AUGMENTED}/" in path or path == coco_file(AUGMENTED)
+def files_of(name: str, masked: bool) -> list[str]:
+    paths = [image_file(AUGMENTED, name), label_file(AUGMENTED, name)]
+    return [*paths, *map(masked_file, paths)] if masked else paths
 
 
-def stage_lists(change: Change, names: list[str], copies: Iterable[AugmentedCopy], schema: Schema) -> list[str]:
-    """Returns every file that the dataset needs in order to have just these copies."""
-    images = (
-        ({"file_name": c.name, "augmentation": msgspec.json.decode(c.provenance_json)}, c.labels.unpack(schema))
-        for c in copies
-    )
-    if names:
-        change.write(coco_file(AUGMENTED), coco.dump(images, schema))
-    change.write(SETTINGS, [yolo.dump_settings(schema, bool(names))])
-    return files_of(names)
+def stage_coco(change: Change, copies: Iterable[AugmentedCopy], schema: Schema) -> Files:
+    """Returns every file that these copies have."""
+    files: Files = {coco_file(AUGMENTED): ()}
+
+    def listed(copy: AugmentedCopy) -> tuple[coco.Entry, Annotation]:
+        files.update(dict.fromkeys(files_of(copy.name, bool(copy.labels.ignored)), ()))
+        provenance = msgspec.json.decode(copy.provenance_json)
+        return {"file_name": copy.name, "augmentation": provenance}, copy.labels.unpack(schema)
+
+    change.write(coco_file(AUGMENTED), coco.dump(map(listed, copies), schema))
+    return files
 
 
-def surviving(change: Change, unchanged: set[str], schema: Schema) -> tuple[list[AugmentedCopy], int]:
+def surviving(root: Path, unchanged: set[str], schema: Schema) -> tuple[list[AugmentedCopy], int]:
     """The copies made only from the `unchanged` training images, and how many others there are."""
-    if not (change.root / coco_file(AUGMENTED)).is_file():
+    if not (root / coco_file(AUGMENTED)).is_file():
         return [], 0
-    stored, kept = PackedSplit(change.root, AUGMENTED), []
+    stored, kept = PackedSplit(root, AUGMENTED), []
     for entry, labels in zip(stored.entries, stored.labels):
         if entry.augmentation and stored.schema.same_layout(schema) and (stored.folder / entry.file_name).is_file():
             made = msgspec.json.decode(entry.augmentation, type=Provenance)
             if unchanged.issuperset([made.source, *made.mixed_with]):
                 kept.append(AugmentedCopy(entry.file_name, labels, entry.augmentation))
     return kept, len(stored) - len(kept)
+
+
+def stage_survivors(change: Change, copies: list[AugmentedCopy], before: Files, schema: Schema) -> Files:
+    """Those of format 1 get their masked copies here."""
+    if not copies:
+        return {}
+    unmasked = [c for c in copies if c.labels.ignored and masked_file(image_file(AUGMENTED, c.name)) not in before]
+    sizes_wh = [copy.labels.size_wh for copy in unmasked]
+    change.make_folders([AUGMENTED])
+    jobs = [(copy.name, copy.labels) for copy in unmasked]
+    list(parallel_map(partial(_stage_masked, change, schema), jobs, "Masking", chunk=32, sizes_wh=sizes_wh))
+    return stage_coco(change, copies, schema)
+
+
+def _stage_masked(change: Change, schema: Schema, job: tuple[str, PackedAnnotation]) -> None:
+    name, labels = job
+    path, annotation = change.root / image_file(AUGMENTED, name), labels.unpack(schema)
+    try:
+        pixels = fitted_pixels(path, masked_side(annotation))
+    except ThangkaError as cause:
+        raise ThangkaError(f"{path}: {cause}") from None
+    change.write_all(masked_files(AUGMENTED, name, pixels, annotation))

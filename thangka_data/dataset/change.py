@@ -4,24 +4,49 @@ import os
 import shutil
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Self
+
+import msgspec
 
 from thangka_data.dataset import journal
+from thangka_data.dataset.edits import checksum, checksum_of
+from thangka_data.dataset.manifest import Files, Manifest
 from thangka_data.errors import ThangkaError
-from thangka_data.formats.dataset_layout import WORK_FOLDER
+from thangka_data.formats.dataset_layout import EDITABLE, MANIFEST, WORK_FOLDER, folders_of
 
 _SPARE_BYTES = 20 * 2**20
 
 
-class Change:
-    """Use it while `changing`. Of unfinished changes, only one with the same `token` keeps its staged files."""
+def require_ours(root: Path, paths: Iterable[str], owned: Files) -> None:
+    for path in paths:
+        if path not in owned and os.path.lexists(f"{root}/{path}"):
+            raise ThangkaError(f"{root / path} was not written by thangka; move it, or name another --out")
 
-    def __init__(self, root: Path, splits: Iterable[str], token: str = "") -> None:
+
+class Change:
+    """Use it while `changing`. `stamps` are the `editable_stamps` from before anything was read.
+
+    Of unfinished changes, only one with the same `token` keeps its staged files.
+    """
+
+    def __init__(self, root: Path, splits: Iterable[str], stamps: dict[str, str], token: str = "") -> None:
         self.root = root
+        self.stamps = stamps
+        self.unchanged = dict[str, int]()  # the checksums of files that need not be written
         self.staging = root / WORK_FOLDER / f"staging-{token}"
         for old in self.staging.parent.glob("staging-*"):
             if not token or old != self.staging:
                 shutil.rmtree(old)
-        for folder in ["annotations", *(f"{top}/{split}" for split in splits for top in ("images", "labels"))]:
+        self.make_folders(splits)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.abandon()
+
+    def make_folders(self, splits: Iterable[str]) -> None:
+        for folder in folders_of(splits):
             (self.staging / folder).mkdir(parents=True, exist_ok=True)
 
     def require_space(self, needed: int) -> None:
@@ -32,17 +57,32 @@ class Change:
                 "make room, or convert with --max-side or another --out"
             )
 
-    def require_ours(self, paths: Iterable[str], owned: Iterable[str]) -> None:
-        for path in sorted(set(paths).difference(owned)):
-            if os.path.lexists(f"{self.root}/{path}"):
-                raise ThangkaError(f"{self.root / path} was not written by thangka; move it, or name another --out")
-
     def write(self, path: str, pieces: Iterable[bytes]) -> None:
         with open(self.staging / path, "wb") as file:
             file.writelines(pieces)
 
-    def commit(self, removals: Iterable[str]) -> None:
-        journal.commit(self.root, journal.Journal(self.staging.name, list(removals)))
+    def write_all(self, contents: dict[str, bytes]) -> None:
+        for path, content in contents.items():
+            self.write(path, [content])
+
+    def write_if_different(self, path: str, content: bytes) -> None:
+        """A file that is open in a spreadsheet cannot be replaced on Windows."""
+        if not (self.root / path).is_file() or (self.root / path).read_bytes() != content:
+            self.write(path, [content])
+        else:
+            self.unchanged[path] = checksum_of([content])
+
+    def commit(self, manifest: Manifest, files: Files) -> None:
+        """`files` are all that the dataset is to have. The manifest is brought up to date, and written."""
+        require_ours(self.root, files, manifest.files)
+        removals = [path for path in manifest.files if path not in files]
+        staged = [path for path in EDITABLE if (self.staging / path).exists()]
+        manifest.files = files
+        manifest.checksums = {path: crc for path, crc in manifest.checksums.items() if path in files}
+        manifest.checksums |= {path: checksum(self.staging / path) for path in staged} | self.unchanged
+        self.write(MANIFEST, [msgspec.json.encode(manifest)])
+        guarded = {path: stamp for path, stamp in self.stamps.items() if path in staged or path not in files}
+        journal.commit(self.root, journal.Journal(self.staging.name, removals, guarded))
 
     def abandon(self) -> None:
         if not journal.is_pending(self.root):

@@ -13,6 +13,7 @@ from thangka_data.core.annotation import Annotation
 from thangka_data.core.packing import pack
 from thangka_data.core.schema import Schema
 from thangka_data.dataset.lock import finish_interrupted
+from thangka_data.dataset.splits_file import require_applied
 from thangka_data.errors import ThangkaError, refusal
 from thangka_data.formats.dataset_layout import AUGMENTED, SPLITS, coco_file, image_file
 from thangka_data.formats.own_coco import ImageEntry, Kept, read_own
@@ -88,6 +89,7 @@ def read_split(
 
 def load_split(root: Path, split: str) -> tuple[Schema, list[Sample]]:
     finish_interrupted(root)
+    require_applied(root)
     schema, entries, annotations = read_split(root, split, lambda annotation: annotation)
     folder = root / image_file(split, "")
     return schema, [_sample(folder, entry, annotation) for entry, annotation in zip(entries, annotations)]

@@ -11,16 +11,24 @@ from pathlib import Path
 import msgspec
 
 from thangka_data.errors import ThangkaError
-from thangka_data.formats.dataset_layout import AUGMENTED, SPLITS, WORK_FOLDER, is_in_layout
-from thangka_data.utils.files import write_atomically
+from thangka_data.formats.dataset_layout import (
+    AUGMENTED,
+    MASKED,
+    SPLITS,
+    SPLITS_FILE,
+    WORK_FOLDER,
+    folders_of,
+    is_in_layout,
+)
+from thangka_data.utils.files import size_and_date, write_atomically
 
-# Labels come before their images and leave after them: a YOLO trainer takes an image without labels for background.
-_FOLDERS = [*(f"{top}/{split}" for top in ("labels", "images") for split in (*SPLITS, AUGMENTED)), "annotations"]
+_FOLDERS = folders_of((*SPLITS, AUGMENTED))
 
 
 class Journal(msgspec.Struct):
     staging: str  # the name of the folder with the new files
     remove: list[str]
+    stamps: dict[str, str] = {}  # of the files that people edit and that the change replaces, as they were read
 
 
 def _path(root: Path) -> Path:
@@ -32,6 +40,7 @@ def is_pending(root: Path) -> bool:
 
 
 def commit(root: Path, journal: Journal) -> None:
+    _require_unchanged(root, journal.stamps, "nothing was changed, so run the command again")
     write_atomically(_path(root), msgspec.json.encode(journal))
     roll_forward(root)
 
@@ -42,21 +51,52 @@ def roll_forward(root: Path) -> None:
     except (ValueError, msgspec.DecodeError):
         raise ThangkaError(f"{_path(root)} is damaged; delete its folder and convert again") from None
     staging = root / WORK_FOLDER / Path(journal.staging).name
+    waiting = {p: stamp for p, stamp in journal.stamps.items() if (staging / p).exists() or p in journal.remove}
+    if SPLITS_FILE in waiting:
+        _replace_splits_file(root, staging, waiting.pop(SPLITS_FILE))
+    _require_unchanged(root, waiting, "move it away, so that the change can be finished")
     for folder in [*_FOLDERS, ""]:
-        source, target = staging / folder, root / folder
-        if not source.is_dir():
-            continue
-        if not target.exists():
-            target.parent.mkdir(parents=True, exist_ok=True)
-            source.rename(target)
-            continue
-        for name in os.listdir(source):
-            if is_in_layout(f"{folder}/{name}".lstrip("/")):
-                os.replace(f"{source}/{name}", f"{target}/{name}")
-    for path in sorted(filter(is_in_layout, journal.remove)):
+        _move_files(staging, root, folder)
+    for path in sorted(filter(is_in_layout, journal.remove), key=lambda path: "labels/" in path):  # images first
         (root / path).unlink(missing_ok=True)
-    for top in ("images", "labels"):
+    optional = [folder for folder in _FOLDERS if folder.startswith(MASKED) or folder.endswith(AUGMENTED)]
+    for folder in [*optional, f"{MASKED}/images", f"{MASKED}/labels", MASKED]:
         with suppress(OSError):
-            (root / top / AUGMENTED).rmdir()  # only if empty
+            (root / folder).rmdir()  # only if empty
     _path(root).unlink()
     shutil.rmtree(staging, ignore_errors=True)
+
+
+def _require_unchanged(root: Path, stamps: dict[str, str], advice: str) -> None:
+    for path, stamp in stamps.items():
+        if size_and_date(root / path) not in (stamp, ""):
+            raise ThangkaError(f"{root / path} was saved after thangka had read it; {advice}")
+
+
+def _replace_splits_file(root: Path, staging: Path, stamp: str) -> None:
+    """It goes first. If it was saved meanwhile, or Excel holds it open, the whole change can still be given up."""
+    try:
+        _require_unchanged(root, {SPLITS_FILE: stamp}, "nothing was changed, so run the command again")
+        os.replace(staging / SPLITS_FILE, root / SPLITS_FILE)
+    except (ThangkaError, OSError) as cause:
+        _path(root).unlink()
+        shutil.rmtree(staging, ignore_errors=True)
+        if isinstance(cause, ThangkaError):
+            raise
+        raise ThangkaError(
+            f"{root / SPLITS_FILE} cannot be replaced ({cause.strerror}), so nothing was changed; "
+            "if it is open in a spreadsheet, save and close it, and run the command again"
+        ) from None
+
+
+def _move_files(staging: Path, root: Path, folder: str) -> None:
+    source, target = staging / folder, root / folder
+    if not source.is_dir():
+        return
+    if not target.exists():
+        target.parent.mkdir(parents=True, exist_ok=True)
+        source.rename(target)
+        return
+    for name in os.listdir(source):
+        if is_in_layout(f"{folder}/{name}".lstrip("/")):
+            os.replace(f"{source}/{name}", f"{target}/{name}")

@@ -1,59 +1,140 @@
-"""What a dataset remembers between runs: which files are ours, and where each painting was put."""
+"""What a dataset remembers between runs: its sources and options, which files are ours, and each painting's split."""
 
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, TypedDict
+from typing import Annotated, Any, Literal
 
 import msgspec
 
 from thangka_data.errors import ThangkaError
-from thangka_data.formats.dataset_layout import MANIFEST, SPLITS
+from thangka_data.formats.dataset_layout import MANIFEST, SPLITS, VERSION
 
-VERSION = 1
 Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
+PathText = Annotated[str, msgspec.Meta(pattern=r"^[^\x00]*$")]
+Files = dict[str, tuple[str, ...]]  # by path: a hash of what it was made from, and its size and date then
+_Signature = Annotated[str, msgspec.Meta(pattern=r"^([0-9a-f]{64})?\Z")]
 
 
-@dataclass(slots=True)
-class Record:
-    """It outlives its painting, so one that is left out for a while comes back to the same split."""
+class Row(msgspec.Struct, omit_defaults=True, gc=False):
+    """A painting's row in splits.csv, and what it is known by. The row outlives its painting's stay in the dataset."""
 
-    source: str  # a hash of where its labels come from
-    digest: str
-    stem: str  # the source's
-    name: str = ""  # its file's in the dataset
-    split: str = ""
+    name: str  # of its image in the dataset
+    split: str
+    state: Literal["present", "left out", "dropped"] = "present"  # a dropped row is remembered, but not listed
     pinned: bool = False
-    just_moved: bool = False  # by the user, since the last run
-    columns: dict[str, str] = field(default_factory=dict)  # its group, and whatever else users add to splits.csv
+    moved_from: str = ""  # where its image still lies, if the user has changed its split since the last run
+    provisional: bool = False  # it is in train only for want of review, and no model has trained on it
+    columns: dict[str, str] = {}  # its group, and whatever else users add to splits.csv
+    source: PathText = ""  # one of the manifest's sources; empty if format 1 did not say
+    source_file: str = ""  # its label file, from that source's name down
+    stem: str = ""  # of the source's image
+    label_key: str = ""  # a hash of where its labels come from
+    image_key: str = ""  # of its image in the cache
+    digest: str = ""
+    signature: _Signature = ""
+
+    @property
+    def stored_split(self) -> str:
+        return self.moved_from or self.split
 
 
-@dataclass
-class Manifest:
-    shares: dict[str, Share] = field(default_factory=lambda: {"val": 0.1, "test": 0.1})
+class Settings(msgspec.Struct, frozen=True):
+    """The options of `convert` that hold until they are given again."""
+
+    val: Share = 0.1
+    test: Share = 0.1
     seed: Annotated[int, msgspec.Meta(ge=0, lt=2**32)] = 0
-    files: dict[str, list[str]] = field(default_factory=dict)  # what each was made from, and its size and date then
-    records: list[Record] = field(default_factory=list)
-    findings: list[list[str]] = field(default_factory=list)  # of the last conversion: kind and line
+    schema: Any = None  # the document; None for the built-in one
+    schema_file: PathText = ""
+    encoding: str = "utf-8"
+    max_side: Annotated[int, msgspec.Meta(ge=0)] = 0  # 0 for no limit
+    mask_ignored: bool = False
+    unreviewed: bool = False
 
-    def dump(self) -> bytes:
-        return msgspec.json.encode({"version": VERSION, **vars(self)})
+
+class Manifest(msgspec.Struct):
+    """Its paths are relative to the dataset, so they name no folder above those that it shares with its sources."""
+
+    version: int = VERSION
+    sources: list[PathText] = []
+    settings: Settings = Settings()
+    files: Files = {}
+    checksums: dict[str, int] = {}  # of the files that people edit, as we wrote them
+    columns: list[str] = []  # the users' own, in splits.csv
+    rows: list[Row] = []
+    findings: list[list[str]] = []  # of the last conversion: kind and line
 
 
-class _Header(TypedDict):
+class Summary(msgspec.Struct):
+    """The part of a manifest that is quick to read."""
+
     version: int
+    checksums: dict[str, int] = {}
+
+
+class _RowV1(msgspec.Struct):
+    source: str
+    digest: str
+    stem: str
+    name: str
+    split: str
+    pinned: bool
+    columns: dict[str, str]
+
+
+class _ManifestV1(msgspec.Struct):
+    shares: dict[str, Share]
+    seed: Annotated[int, msgspec.Meta(ge=0, lt=2**32)]
+    files: Files
+    records: list[_RowV1]
+    findings: list[list[str]]
+
+
+def load_summary(root: Path) -> Summary:
+    try:
+        summary = msgspec.json.decode((root / MANIFEST).read_bytes(), type=Summary)
+    except (ValueError, msgspec.DecodeError):
+        raise _damaged(root) from None
+    if summary.version > VERSION:
+        raise ThangkaError(f"{root} was written by a newer thangka; upgrade it")
+    return summary
 
 
 def load_manifest(root: Path) -> Manifest:
-    path = root / MANIFEST
-    if not path.exists():
+    """One of version 1 keeps that number until `migration.load_upgraded` has filled in the rest."""
+    if not (root / MANIFEST).exists():
         return Manifest()
+    version, data = load_summary(root).version, (root / MANIFEST).read_bytes()
     try:
-        data = path.read_bytes()
-        if msgspec.json.decode(data, type=_Header)["version"] > VERSION:
-            raise ThangkaError(f"{root} was written by a newer thangka; upgrade it")
-        manifest = msgspec.json.decode(data, type=Manifest)
-        if manifest.shares.keys() != {"val", "test"} or not {r.split for r in manifest.records} <= set(SPLITS):
-            raise ValueError
-        return manifest
-    except (ValueError, msgspec.DecodeError):
-        raise ThangkaError(f"{path} is damaged; restore it, or convert into another --out") from None
+        if version < VERSION:
+            manifest = _from_version_1(msgspec.json.decode(data, type=_ManifestV1))
+        else:
+            manifest = msgspec.json.decode(data, type=Manifest)
+    except (KeyError, ValueError, msgspec.DecodeError):
+        raise _damaged(root) from None
+    if not {row.split for row in manifest.rows} <= set(SPLITS):
+        raise _damaged(root)
+    return manifest
+
+
+def _damaged(root: Path) -> ThangkaError:
+    return ThangkaError(f"{root / MANIFEST} is damaged; restore it, or convert into another --out")
+
+
+def _from_version_1(old: _ManifestV1) -> Manifest:
+    """Its records begin with those of the paintings that are present. The others had no row."""
+    present = sum(path.startswith(tuple(f"images/{split}/" for split in SPLITS)) for path in old.files)
+    rows = [
+        Row(
+            record.name,
+            record.split,
+            "present" if position < present else "dropped",
+            record.pinned,
+            columns=record.columns,
+            stem=record.stem,
+            label_key=record.source,
+            digest=record.digest,
+        )
+        for position, record in enumerate(old.records)
+    ]
+    settings = Settings(old.shares["val"], old.shares["test"], old.seed)
+    return Manifest(1, settings=settings, files=old.files, rows=rows, findings=old.findings)

@@ -13,12 +13,14 @@ import msgspec
 import numpy as np
 
 from thangka_data.core.annotation import ABSENT, Annotation
+from thangka_data.core.covering import cover_polygon
 from thangka_data.core.schema import Schema
-from thangka_data.errors import ThangkaError
-from thangka_data.linking.draft import Draft, declared_size
+from thangka_data.errors import ThangkaError, has_error
+from thangka_data.formats.dataset_layout import VERSION
+from thangka_data.linking.draft import Box, Draft, are_coordinates, declared_size
 from thangka_data.linking.instances import Instance, add_instances
+from thangka_data.linking.labels import vocabulary_of
 
-VERSION = 1
 Entry = dict[str, Any]
 BEFORE_ANNOTATIONS, BEFORE_IMAGES = b'"annotations": [', b'],\n"images": ['
 _BLOCK_BYTES = 4 * 2**20
@@ -44,10 +46,9 @@ def parse(document: Entry, schema: Schema) -> Iterator[Draft]:
     categories = {category["id"]: category for category in document["categories"]}
 
     def instance(entry: Entry) -> Instance:
-        category, (x, y, width, height) = categories[entry["category_id"]], entry["bbox"]
+        category, box = categories[entry["category_id"]], _box(entry)
         names, points = [str(name) for name in category.get("keypoints") or []], entry.get("keypoints") or []
         figure = entry.get("figure_id")
-        box = x, y, x + width, y + height
         figure = None if figure is None else int(figure)
         if figure is not None and not -1 <= figure < 2**31:
             raise ValueError(f"figure_id {figure}")
@@ -55,15 +56,41 @@ def parse(document: Entry, schema: Schema) -> Iterator[Draft]:
             str(category["name"]), box, names, points, bool(entry.get("iscrowd")), figure, entry.get("score")
         )
 
+    def is_region(entry: Entry) -> bool:
+        """A person who could not be split into limbs is ignored too, but by the whole box."""
+        label = vocabulary_of(schema).parse(str(categories[entry["category_id"]]["name"]), False)
+        return bool(entry.get("iscrowd")) or (label is not None and label.meaning == "ignore")
+
+    is_ours = isinstance(document.get("info"), dict) and "thangka_format" in document["info"]
+    if is_ours and document["info"]["thangka_format"] > VERSION:
+        raise ThangkaError("was written by a newer thangka; upgrade it")
     for image, entries in by_image(document):
-        if "augmentation" not in image:
-            draft = Draft(
-                image["file_name"].replace("\\", os.sep), None, declared_size(image.get("width"), image.get("height"))
-            )
-            draft.unlabelled_parts |= positions_of(image.get("unlabelled_parts", ()), schema.part_names)
-            draft.unlabelled_joints |= positions_of(image.get("unlabelled_joints", ()), schema.joint_names)
-            draft.unreviewed = bool(image.get("unreviewed"))
-            yield add_instances(draft, map(instance, entries), schema)
+        if "augmentation" in image:
+            continue
+        name = image["file_name"].replace("\\", os.sep)
+        draft = Draft(name, declared_wh=declared_size(image.get("width"), image.get("height")))
+        draft.unlabelled_parts |= positions_of(image.get("unlabelled_parts", ()), schema.part_names)
+        draft.unlabelled_joints |= positions_of(image.get("unlabelled_joints", ()), schema.joint_names)
+        draft.unreviewed = bool(image.get("unreviewed"))
+        draft.edited = draft.unreviewed and bool(image.get("edited"))
+        draft.complete = is_ours and not draft.unreviewed
+        add_instances(draft, map(instance, entries), schema)
+        if draft.ignored and not has_error(draft.findings):
+            outlines = {_box(entry): entry.get("segmentation") for entry in entries if is_region(entry)}
+            draft.ignored = [piece for box in draft.ignored for piece in _covering(outlines.get(box)) or [box]]
+        yield draft
+
+
+def _box(entry: Entry) -> Box:
+    x, y, width, height = entry["bbox"]
+    return x, y, x + width, y + height
+
+
+def _covering(segmentation: Any) -> list[Box]:
+    """Nothing unless it is a list of polygons."""
+    if not isinstance(segmentation, list) or not all(len(xy) >= 6 and are_coordinates(xy) for xy in segmentation):
+        return []
+    return [box for xy in segmentation for box in cover_polygon(list(zip(xy[::2], xy[1::2])))]
 
 
 def positions_of(wanted: Collection[str], names: list[str]) -> frozenset[int]:

@@ -10,8 +10,10 @@ from contextlib import suppress
 from typing import Any
 
 from thangka_data.core.annotation import HIDDEN, VISIBLE, Annotation
+from thangka_data.core.covering import cover_mask, cover_polygon
 from thangka_data.core.schema import Schema
 from thangka_data.errors import ThangkaError, error, has_error, warning
+from thangka_data.imaging.images import read_image
 from thangka_data.linking.draft import MAX_SHAPES, Box, Draft, Point, Region, are_coordinates, declared_size
 from thangka_data.linking.figures import number_figures
 from thangka_data.linking.labels import HIDDEN_WORDS, Vocabulary, vocabulary_of
@@ -21,6 +23,10 @@ from thangka_data.linking.skeletons import add_people
 _WRITTEN_VERSION = "5.8.1"
 _AREAS = {"rectangle", "polygon", "oriented_rectangle", "rotation", "quadrilateral", "mask", "circle"}
 _FORK_KEYS = {"difficult", "kie_linking", "attributes"}
+_IMAGE_KEYS = {"imagePath", "imageData", "imageHeight", "imageWidth"}
+_PLAIN_KEYS = {"version", "flags", "shapes", "prediction", "lineColor", "fillColor", *_IMAGE_KEYS}
+_PLAIN_SHAPE_KEYS = {"label", "points", "group_id", "description", "shape_type", "flags", "score"}
+_CIRCLE_CORNERS = 64
 _FIGURE = re.compile(r"\bfigure\s*=\s*(\d{1,9})", re.IGNORECASE)
 
 
@@ -64,7 +70,7 @@ def parse(document: dict[str, Any], schema: Schema) -> Draft:
         elif min(parsed.box[2] - parsed.box[0], parsed.box[3] - parsed.box[1]) < 1:
             draft.findings.append(warning("empty-region", "this region has no area and is left out; delete it", index))
         elif parsed.label.meaning == "ignore":
-            draft.ignored.append(parsed.box)
+            draft.ignored += _ignored_boxes(shape, parsed.box)
         else:
             (people if parsed.label.meaning == "person" else draft.limbs).append(parsed)
     if not has_error(draft.findings):  # otherwise one typo would be followed by its consequences
@@ -105,6 +111,21 @@ def _parse_shape(shape: dict[str, Any], index: int, vocabulary: Vocabulary) -> P
     return Region(box, label, index, group, int(figure[1]) if figure else None, None if score is None else float(score))
 
 
+def _ignored_boxes(shape: dict[str, Any], box: Box) -> list[Box]:
+    """The bounding box of a border or a diagonal band would hide most of the image."""
+    corners, kind = shape["points"], shape.get("shape_type") or "polygon"
+    if kind == "mask" and shape.get("mask"):
+        try:
+            return cover_mask(read_image(base64.b64decode(shape["mask"]))[..., 0] > 0, box)
+        except (ThangkaError, ValueError, TypeError):
+            raise ThangkaError("the mask of an ignore region is damaged; draw it again", "bad-shape") from None
+    if kind == "circle":
+        (x, y), radius = corners[0], (box[2] - box[0]) / 2
+        angles = [2 * math.pi * step / _CIRCLE_CORNERS for step in range(_CIRCLE_CORNERS)]
+        return cover_polygon([(x + radius * math.cos(angle), y + radius * math.sin(angle)) for angle in angles])
+    return [box] if kind == "rectangle" or len(corners) < 3 else cover_polygon(corners)
+
+
 def passed_over_outlines(document: dict[str, Any], schema: Schema) -> dict[int, list[list[float]]]:
     """By shape, the corners of the regions that are not converted, such as robes."""
     outlines = {}
@@ -141,8 +162,11 @@ def _read_notes(draft: Draft, document: dict[str, Any], schema: Schema) -> None:
         draft.frame = "stored"
     elif version:
         draft.frame = "stored" if version < (3, 7) else "upright" if version >= (3, 11) else "unknown"
-    ticked = isinstance(flags, dict) and flags.get("reviewed") is True
-    draft.unreviewed = "prediction" in document and not ticked and document["prediction"] == _digest(shapes)
+    ticked = document.get("checked") is True or (isinstance(flags, dict) and flags.get("reviewed") is True)
+    draft.complete = ticked
+    draft.unreviewed = "prediction" in document and not ticked
+    if draft.unreviewed:
+        draft.edited = document["prediction"] != _digest(shapes) or any(shape.get("difficult") for shape in shapes)
     unlabelled = document.get("unlabelled")
     if isinstance(unlabelled, list):
         draft.unlabelled_parts |= {index for index, name in enumerate(schema.part_names) if name in unlabelled}
@@ -167,13 +191,23 @@ def _digest(shapes: list[dict[str, Any]]) -> str:
 
 
 def is_untouched_prediction(document: Any) -> bool:
+    """Whether it holds nothing of anyone's. Editors add keys of their own on saving, but leave them empty."""
     try:
-        return bool(document["prediction"] == _digest(document["shapes"]) and not any(document["flags"].values()))
+        shapes = document["shapes"]
+        return (
+            document["prediction"] == _digest(shapes)
+            and not any((document.get("flags") or {}).values())
+            and not any(document[key] for key in document.keys() - _PLAIN_KEYS)
+            and not any(shape[key] for shape in shapes for key in shape.keys() - _PLAIN_SHAPE_KEYS)
+            and all(shape["shape_type"] in ("point", "rectangle") for shape in shapes)
+        )
     except (KeyError, TypeError, ValueError, AttributeError):
         return False
 
 
-def dump(annotation: Annotation, schema: Schema, image_path: str, unreviewed: bool = False) -> bytes:
+def dump(
+    annotation: Annotation, schema: Schema, image_path: str, unreviewed: bool = False, edited: bool = False
+) -> bytes:
     """One group for each limb, so that reading it back needs no guess."""
 
     def shape(label: str, points: list[list[float]], group: int | None, description: str = "", **more: Any) -> Any:
@@ -190,9 +224,10 @@ def dump(annotation: Annotation, schema: Schema, image_path: str, unreviewed: bo
             if visibility:
                 shapes.append(shape(name, [[x, y]], row + 1, flags={"occluded": visibility == HIDDEN}))
     shapes += [shape(schema.ignore_labels[0], [b[:2], b[2:]], None) for b in annotation.ignore_xyxy.round(2).tolist()]
+    needs_flag = unreviewed or not len(annotation)  # without a tick, a background would be taken for unlabelled
     document = {
         "version": _WRITTEN_VERSION,
-        "flags": {"reviewed": False} if unreviewed else {},
+        "flags": {"reviewed": not unreviewed} if needs_flag else {},
         "shapes": shapes,
         "imagePath": image_path,
         "imageData": None,
@@ -200,7 +235,7 @@ def dump(annotation: Annotation, schema: Schema, image_path: str, unreviewed: bo
         "imageWidth": annotation.size_wh[0],
     }
     if unreviewed:
-        document["prediction"] = _digest(shapes)
+        document["prediction"] = "edited" if edited else _digest(shapes)
     if annotation.unlabelled_parts or annotation.unlabelled_joints:
         document["unlabelled"] = [schema.part_names[index] for index in sorted(annotation.unlabelled_parts)] + [
             schema.joint_names[slot] for slot in sorted(annotation.unlabelled_joints)

@@ -14,7 +14,8 @@ from thangka_data.core.annotation import ABSENT, HIDDEN, VISIBLE, Annotation
 from thangka_data.core.packing import pack
 from thangka_data.core.schema import Schema
 from thangka_data.errors import ThangkaError
-from thangka_data.formats.coco import BEFORE_ANNOTATIONS, BEFORE_IMAGES, VERSION, positions_of
+from thangka_data.formats.coco import BEFORE_ANNOTATIONS, BEFORE_IMAGES, positions_of
+from thangka_data.formats.dataset_layout import VERSION
 from thangka_data.linking.draft import MAX_COORDINATE
 from thangka_data.utils.files import open_regular, read_text
 
@@ -83,6 +84,13 @@ def read_own(path: Path, keep: Callable[[Annotation], Kept]) -> tuple[Schema, li
     except _MALFORMED as cause:
         problem = f"no image has the id {cause}" if isinstance(cause, KeyError) else cause
         raise ThangkaError(f"is not as thangka writes it ({problem}); pass it through `thangka convert`") from None
+
+
+def schema_in(path: Path) -> Schema | None:
+    """None if the file is not ours, or is damaged: reading it then says what is wrong."""
+    with suppress(ThangkaError, OSError, *_MALFORMED):
+        return Schema(msgspec.json.decode(read_text(path), type=_File, strict=False).info.schema)
+    return None
 
 
 def _in_blocks(file: BinaryIO) -> tuple[bytes, Iterator[bytes]]:

@@ -8,6 +8,7 @@ import yaml
 from thangka_data.core.annotation import ABSENT, VISIBLE, Annotation
 from thangka_data.core.schema import Schema
 from thangka_data.errors import ThangkaError
+from thangka_data.formats.dataset_layout import AUGMENTED
 from thangka_data.linking.draft import Draft
 from thangka_data.linking.instances import Instance, add_instances
 
@@ -24,12 +25,20 @@ def dump(annotation: Annotation) -> bytes:
     return "".join(rows).encode()
 
 
-def dump_settings(schema: Schema, augmented: bool) -> bytes:
-    """There is no `path`: Ultralytics would resolve a relative one against the working directory."""
+def dump_list(images: list[str]) -> bytes:
+    """`./` makes a path relative to the list."""
+    return "".join(f"./{path}\n" for path in images).encode()
+
+
+def dump_settings(schema: Schema, entries: dict[str, str]) -> bytes:
+    """`entries` has each split's folder or list.
+
+    There is no `path`: Ultralytics would resolve a relative one against the working directory.
+    """
     settings = {
-        "train": ["images/train", "images/augmented"] if augmented else "images/train",
-        "val": "images/val",
-        "test": "images/test",
+        "train": [entries["train"], entries[AUGMENTED]] if AUGMENTED in entries else entries["train"],
+        "val": entries["val"],
+        "test": entries["test"],
         "names": dict(enumerate(schema.part_names)),
         "kpt_shape": [len(schema.joints), 3],
         "flip_idx": schema.flips,

@@ -42,10 +42,15 @@ class Cache:
 
 
 @contextmanager
-def open_cache(path: Path | None = None) -> Iterator[Cache]:
-    """Without a path it lasts for one run. What was read before an interruption is kept."""
+def open_cache(path: Path | None = None, keep: bool = True) -> Iterator[Cache]:
+    """What was read before an interruption is kept. Without a path, or without `keep`, it lasts for one run."""
     try:
-        with closing(sqlite3.connect(path or "")) as database:
+        with closing(sqlite3.connect(path if path and keep else "")) as database:
+            if path and not keep and path.is_file():
+                with closing(sqlite3.connect(path)) as stored:
+                    stored.backup(database)
+            if database.execute("SELECT 1 FROM sqlite_master WHERE name = 'shelves'").fetchone():
+                database.executescript("DROP TABLE shelves; VACUUM")  # format 1's, which names the user's folders
             database.executescript(_LAYOUT)
             try:
                 yield Cache(database)

@@ -12,6 +12,7 @@ from thangka_data.core.packing import PackedAnnotation, pack
 from thangka_data.core.schema import Schema
 from thangka_data.errors import ThangkaError, has_error
 from thangka_data.formats import labelme
+from thangka_data.formats.augmented_copies import original_stem
 from thangka_data.imaging.images import ImageSource, fitted_size, probe
 from thangka_data.linking.draft import Draft
 from thangka_data.sources.checks import check
@@ -37,8 +38,11 @@ class Painting(msgspec.Struct, array_like=True, gc=False):
     copyable: bool  # its bytes can be used as they are
     kind: str
     labels: PackedAnnotation
-    unreviewed: bool
+    unreviewed: bool  # a prediction that nobody has ticked
+    edited: bool  # such a prediction, which someone has changed
     split: str | None = None  # where its source puts it
+    source: int = 0  # the position of that source
+    source_file: str = ""  # its label file, from that source's name down
     shown: str = ""  # how reports name it
     digest: str = ""  # of the image's bytes
     signature: str = ""  # of its pixels, if they were decoded
@@ -51,6 +55,13 @@ class Painting(msgspec.Struct, array_like=True, gc=False):
     def image_key(self) -> str:
         """Under this, the cache holds what is known of the image."""
         return short_hash(f"{self.path} {self.stamp}")
+
+    @property
+    def train_only(self) -> str | None:
+        """Why it must not be in val or test."""
+        if self.unreviewed:
+            return "unreviewed"
+        return "named as an augmented copy" if original_stem(self.stem) else None
 
     def bytes_needed(self) -> int:
         """For its image in a dataset; a generous guess where that is encoded anew."""
@@ -99,5 +110,6 @@ def checked_painting(draft: Draft, key: str, settings: ReadSettings) -> Painting
         kind=annotation.kind(schema),
         labels=pack(annotation),
         unreviewed=draft.unreviewed,
+        edited=draft.edited,
         split=draft.split,
     )

@@ -1,25 +1,26 @@
 """Reading one label file, of whatever format, into paintings and findings."""
 
 import os
-import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from thangka_data.core.schema import read_yaml
-from thangka_data.errors import Finding, ThangkaError, has_error, refusal, warning
+from thangka_data.errors import Finding, ThangkaError, error, has_error, refusal, warning
 from thangka_data.formats import coco, labelme, mpii, yolo
-from thangka_data.formats.dataset_layout import SPLITS
+from thangka_data.formats.augmented_copies import is_copy
+from thangka_data.formats.dataset_layout import AUGMENTED, SPLITS, list_file
 from thangka_data.imaging.images import find_images, probe
 from thangka_data.linking.draft import Draft
 from thangka_data.sources.locate import labelme_image, listed_image, stem_of
 from thangka_data.sources.painting import Painting, ReadSettings, checked_painting
+from thangka_data.sources.stated_splits import split_of_file, split_of_folders, split_of_word
 from thangka_data.utils.files import read_json, read_text, stamp_of
 
 MAX_FILE_BYTES = 512 * 2**20
-_SPLIT_IN_NAME = re.compile(r"(?:^|[^a-z])(train|val|test)(?:idation|id|ing)?\d*$")
+AUGMENTED_COPIES = "that are our augmented copies"
 
 
 @dataclass(slots=True)
@@ -30,7 +31,7 @@ class Reading:
     image: str = ""
     painting: Painting | None = None
     findings: list[Finding] = field(default_factory=list)
-    empty: bool = False
+    left_out: str | None = None  # why there is no painting, errors aside
     stamp: str = ""  # the file's; set only if it and the image's stamp decide the whole result
 
 
@@ -44,7 +45,7 @@ def read_label_file(settings: ReadSettings, path: str) -> list[Reading]:
         if labelme.is_labelme(document):
             return [_read_labelme(document, path, stamp, settings)]
         if yolo.is_yolo(document):
-            return [_reading(item, path, make, settings) for item, make in _yolo_drafts(document, path, settings)]
+            return list(_yolo_readings(document, path, settings))
         if coco.is_coco(document) or mpii.is_mpii(document):
             drafts = (coco if coco.is_coco(document) else mpii).parse(document, settings.schema)
             return [_reading(draft.image, path, partial(_located, draft, path), settings) for draft in drafts]
@@ -63,12 +64,19 @@ def _reading(item: str, path: str, make_draft: Callable[[], Draft], settings: Re
     try:
         draft = make_draft()
         reading.image, reading.findings = draft.image, draft.findings
-        reading.empty = not draft.limbs and not has_error(draft.findings)
-        if not reading.empty:
+        if not _is_labelled(draft):
+            reading.left_out = "with no limbs labelled"
+        elif is_copy(draft.embedded or draft.image):
+            reading.left_out = AUGMENTED_COPIES
+        else:
             reading.painting = checked_painting(draft, f"{path}#{item}" if item else path, settings)
     except (ThangkaError, OSError) as cause:
         reading.findings.append(refusal(cause))
     return reading
+
+
+def _is_labelled(draft: Draft) -> bool:
+    return bool(draft.limbs) or draft.complete or has_error(draft.findings)
 
 
 def _read_labelme(document: dict[str, Any], path: str, stamp: str, settings: ReadSettings) -> Reading:
@@ -78,7 +86,7 @@ def _read_labelme(document: dict[str, Any], path: str, stamp: str, settings: Rea
         nonlocal plain
         if draft.embedded:  # Labelme shows this in preference to the file
             draft.image, plain = path, True
-        elif draft.limbs or has_error(draft.findings):
+        elif _is_labelled(draft):
             draft.image, plain = labelme_image(path, draft.image, draft.declared_wh)
         return draft
 
@@ -89,36 +97,61 @@ def _read_labelme(document: dict[str, Any], path: str, stamp: str, settings: Rea
 
 
 def _located(draft: Draft, path: str) -> Draft:
-    if draft.limbs or has_error(draft.findings):
+    draft.split = split_of_file(stem_of(path)) or split_of_folders(_relative_folders(draft.image))
+    if _is_labelled(draft):
         draft.image = listed_image(path, draft.image)
-    split = _SPLIT_IN_NAME.search(stem_of(path).lower())
-    draft.split = split[1] if split else None
     return draft
 
 
-def _yolo_drafts(
-    document: dict[str, Any], path: str, settings: ReadSettings
-) -> Iterator[tuple[str, Callable[[], Draft]]]:
+def _relative_folders(stated: str) -> list[str]:
+    """An absolute path names the folders of the machine that it was written on."""
+    return [] if PureWindowsPath(stated).anchor else stated.split(os.sep)[:-1]
+
+
+def _yolo_readings(document: dict[str, Any], path: str, settings: ReadSettings) -> Iterator[Reading]:
     layout, root = yolo.parse_settings(document, settings.schema), Path(path).parent
     if (root / str(document.get("path"))).is_dir():
         root /= str(document["path"])
 
-    def draft(image: Path, split: str) -> Draft:
-        before, _, after = str(image).rpartition(f"{os.sep}images{os.sep}")
-        labels = (Path(before, "labels", after) if before else image).with_suffix(".txt")
+    def draft(locate: Callable[[], str], split: str) -> Draft:
+        image = locate()
+        before, _, after = image.rpartition(f"{os.sep}images{os.sep}")
+        labels = Path(os.path.join(before, "labels", after) if before else image).with_suffix(".txt")
         text = read_text(labels, settings.encoding) if labels.is_file() else ""
         parsed = yolo.parse(text, probe(image).size_wh, layout, settings.schema)
-        parsed.image, parsed.split = str(image), split
+        parsed.image, parsed.split = image, split
         return parsed
 
     seen = set()
-    for split in SPLITS:
-        listed = document.get(split) or []
-        for name in [listed] if isinstance(listed, str) else listed:
-            folder = Path(os.path.normpath(root / name))
-            if folder.is_file() or not (folder.is_dir() or split != "train"):
-                raise ThangkaError(f"its {split} entry {name!r} is no folder; name a folder of images")
-            if folder.name != "augmented" and folder not in seen and folder.is_dir():
-                seen.add(folder)
-                for image in find_images(folder, required=False):
-                    yield os.path.relpath(image, root), partial(draft, image, split)
+    for split, name in _yolo_entries(document):
+        places = [Path(os.path.normpath(root / n)) for n in (name, name.removeprefix("../"))]  # as Roboflow writes it
+        place = next(filter(Path.exists, places), None)
+        if place is None:
+            report = error if split == "train" else warning
+            yield Reading(
+                findings=[report("missing-split", f"its {split} entry {name!r} is missing; correct the path")]
+            )
+        elif place.name not in (AUGMENTED, list_file(AUGMENTED)):
+            for item, locate in _yolo_images(place, root, settings.encoding):
+                if item not in seen:
+                    seen.add(item)
+                    yield _reading(item, path, partial(draft, locate, split), settings)
+
+
+def _yolo_entries(document: dict[str, Any]) -> list[tuple[str, str]]:
+    """Each split with one of its folders or lists. Train comes first, and so has the images that are listed twice."""
+    entries = [
+        (split, name)
+        for key, listed in document.items()
+        if (split := split_of_word(str(key)))
+        for name in ([listed] if isinstance(listed, str) else listed or [])
+    ]
+    return sorted(entries, key=lambda entry: SPLITS.index(entry[0]))
+
+
+def _yolo_images(place: Path, root: Path, encoding: str) -> list[tuple[str, Callable[[], str]]]:
+    """Of a folder or a list: each image's name, and how to find it."""
+    if place.is_dir():
+        return [(os.path.relpath(image, root), image.__str__) for image in find_images(place, required=False)]
+    lines = [line.strip().replace("\\", os.sep) for line in read_text(place, encoding).splitlines()]
+    return [(os.path.normpath(line), partial(listed_image, str(place), line)) for line in lines if line]

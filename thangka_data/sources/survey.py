@@ -13,15 +13,18 @@ import msgspec
 from thangka_data.duplicates.fingerprints import FINGERPRINT_VERSION
 from thangka_data.duplicates.search import Groups, find_duplicates
 from thangka_data.errors import Finding, has_error, warning
+from thangka_data.formats.augmented_copies import original_stem
+from thangka_data.formats.dataset_layout import portable_stem
 from thangka_data.sources.cache import Cache, open_cache
 from thangka_data.sources.discover import SourceFiles, discover
 from thangka_data.sources.inspect import inspect
+from thangka_data.sources.locate import stem_of
 from thangka_data.sources.painting import Painting, ReadSettings
-from thangka_data.sources.read import Reading, read_label_file
+from thangka_data.sources.read import AUGMENTED_COPIES, Reading, read_label_file
 from thangka_data.utils.files import short_hash, stamp_of
 from thangka_data.utils.parallel import parallel_map
 
-_READER_VERSION = 2  # raise it when the same file would now be read differently
+_READER_VERSION = 3  # raise it when the same file would now be read differently
 
 
 @dataclass
@@ -31,6 +34,7 @@ class Survey:
     findings: list[Finding] = field(default_factory=list)
     left_out: Counter[str] = field(default_factory=Counter)  # by reason
     images: set[str] = field(default_factory=set)  # all that label files name, sound or not
+    unsound: set[str] = field(default_factory=set)  # the stems of what was left out
 
 
 def survey(files: SourceFiles, settings: ReadSettings, cache: Cache, fast: bool, unreviewed: bool) -> Survey:
@@ -62,19 +66,37 @@ def _labelled(files: SourceFiles, settings: ReadSettings, cache: Cache, unreview
             shown = files.label_files[path] + (f" ({reading.item})" if reading.item else "")
             result.findings += [finding.about(shown) for finding in reading.findings]
             result.images.add(reading.image)
-            if has_error(reading.findings):
-                result.left_out["with errors"] += 1
-            elif reading.empty:
-                result.left_out["with no limbs labelled"] += 1
-            elif reading.painting and reading.painting.unreviewed and not unreviewed:
-                result.left_out["unreviewed (--unreviewed admits them to train)"] += 1
-            elif reading.painting:
-                reading.painting.shown = shown
-                result.paintings.append(reading.painting)
+            painting = reading.painting
+            if reason := _reason_to_leave_out(reading, unreviewed):
+                result.left_out[reason] += 1
+                result.unsound |= {portable_stem(stem_of(name)) for name in (path, reading.image)}
+            elif painting:
+                origin, name = files.origins[path], os.path.basename(path)
+                painting.shown, painting.source, painting.split = shown, origin.source, painting.split or origin.split
+                item = f" ({os.path.basename(painting.path)})" if reading.item else ""
+                painting.source_file = f"{origin.folder}{name}{item}"
+                result.paintings.append(painting)
+    _leave_out_copies(result)
     stems = {os.path.splitext(path)[0] for path in files.label_files}
     bare = sum(os.path.splitext(image)[0] not in stems for image in files.images - result.images)
     result.left_out += Counter({"with no annotation file": bare})
     return result
+
+
+def _reason_to_leave_out(reading: Reading, unreviewed: bool) -> str | None:
+    if has_error(reading.findings):
+        return "with errors"
+    if reading.painting and reading.painting.unreviewed and not (reading.painting.edited or unreviewed):
+        return "unreviewed (--unreviewed admits them to train)"
+    return reading.left_out
+
+
+def _leave_out_copies(result: Survey) -> None:
+    """Augmented copies that were saved again may have lost their mark, but are still named after their paintings."""
+    stems = {painting.stem for painting in result.paintings}
+    kept = [painting for painting in result.paintings if original_stem(painting.stem) not in stems]
+    result.left_out[AUGMENTED_COPIES] += len(result.paintings) - len(kept)
+    result.paintings = kept
 
 
 class _CachedReading(msgspec.Struct, array_like=True):
@@ -145,6 +167,7 @@ def _inspect_all(result: Survey, encoding: str, cache: Cache, fast: bool) -> Non
         if isinstance(outcome, Finding):
             result.findings.append(outcome.about(painting.shown))
             result.left_out["with errors"] += 1
+            result.unsound.add(portable_stem(painting.stem))
             continue
         painting.digest, painting.signature = outcome.digest, outcome.signature
         cache.put("digests", painting.image_key, f"{outcome.digest} {outcome.signature}".encode())

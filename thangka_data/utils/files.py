@@ -36,6 +36,20 @@ def stamp_of(path: StrPath) -> str:
     return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
 
 
+def size_and_date(path: StrPath) -> str:
+    """Empty if there is no such file. Unlike `stamp_of`, it survives a rename."""
+    try:
+        status = os.stat(path)
+    except FileNotFoundError:
+        return ""
+    return f"{status.st_size} {status.st_mtime_ns}"
+
+
+def located(path: Path) -> Path:
+    """Absolute, with links resolved in all but its own name."""
+    return Path(os.path.realpath(path)) if path.name in ("", "..") else Path(os.path.realpath(path.parent), path.name)
+
+
 def short_hash(text: str) -> str:
     return blake2b(text.encode(errors="surrogatepass"), digest_size=10).hexdigest()
 
