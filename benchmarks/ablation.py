@@ -16,8 +16,8 @@ from common import THANGKA, removing, run
 
 from mythpose.evaluation.evaluate import LEAST_CONF
 from mythpose.evaluation.metrics import score
-from mythpose.inference.engines import LAST
 from mythpose.predictor import Predictor
+from mythpose.weights.choice import LAST
 from thangka_data.augment.wear import apply_wear, choose_wear
 from thangka_data.dataset.folder import load_split
 from thangka_data.utils.parallel import core_count

@@ -59,8 +59,8 @@ def learn(folder):
     """Decode each image once, and take 500 images forwards and backwards through the starter."""
     import torch
 
-    from mythpose.inference.engines import STARTER
     from mythpose.models.checkpoints import load_checkpoint
+    from mythpose.weights.choice import STARTER
     from thangka_data.utils.memory import tune_memory
     from thangka_torch.devices import compute_dtype
 

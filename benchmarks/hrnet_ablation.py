@@ -20,9 +20,9 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from mythpose.evaluation.evaluate import evaluate
 from mythpose.inference.defaults import DEFAULT_CONF
-from mythpose.inference.engines import LAST
 from mythpose.models.checkpoints import load_checkpoint
 from mythpose.predictor import load_model
+from mythpose.weights.choice import LAST
 
 ROWS = {
     "HRNet": ("msfa", "distance", "angle"),

@@ -16,8 +16,8 @@ from common import THANGKA, removing, run
 
 from mythpose.evaluation.evaluate import LEAST_CONF
 from mythpose.evaluation.metrics import score
-from mythpose.inference.engines import BEST
 from mythpose.predictor import Predictor
+from mythpose.weights.choice import BEST
 from thangka_data.core.annotation import VISIBLE, Annotation
 from thangka_data.dataset.folder import load_split
 from thangka_data.utils.parallel import core_count

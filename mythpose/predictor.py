@@ -12,10 +12,11 @@ import numpy as np
 from mythpose.inference.canvas import batches_by_canvas, canvas_size, on_canvas
 from mythpose.inference.decoding import least_candidate_score, limbs_of
 from mythpose.inference.defaults import DEFAULT_CONF
-from mythpose.inference.engines import Engine, batch_size, open_engine, refiner_named, weights_named
+from mythpose.inference.engines import Engine, batch_size, open_engine
 from mythpose.inference.inputs import ImageLike, decode_input, input_size
 from mythpose.inference.refiner import Refiner
 from mythpose.inference.rows import limb_rows
+from mythpose.weights.choice import refiner_named, weights_named
 from thangka_data.core.annotation import Annotation
 from thangka_data.core.schema import Schema
 from thangka_data.errors import ThangkaError

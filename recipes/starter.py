@@ -16,8 +16,8 @@ from pathlib import Path
 
 from starter_data import Mixture, build_starter_data
 
-from mythpose.inference.engines import LAST
 from mythpose.models.checkpoints import load_checkpoint, save_checkpoint
+from mythpose.weights.choice import LAST
 from thangka_data.utils.memory import tune_memory
 
 TRAINING = {

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from helpers import contents, edit, invoke, samples_of, save_painting
 
-from mythpose.inference.engines import STARTER
+from mythpose.weights.choice import STARTER
 from thangka_data.core.packing import pack
 from thangka_data.utils.runs import run_folder
 

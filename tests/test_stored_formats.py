@@ -9,8 +9,8 @@ from helpers import contents, edit, invoke, painting, save_painting
 from PIL import Image
 
 from mythpose.evaluation.metrics import score
-from mythpose.inference.engines import STARTER, STARTER_REFINER
 from mythpose.predictor import Predictor
+from mythpose.weights.choice import STARTER, STARTER_REFINER
 from thangka_data.dataset.folder import load_augmented
 
 STORED = Path(__file__).parent / "stored"

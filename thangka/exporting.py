@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from mythpose.inference.engines import STARTER, weights_named
 from mythpose.inference.export import export_onnx
+from mythpose.weights.choice import STARTER, weights_named
 from thangka.arguments import ImageSize, command
 from thangka_data.errors import Finding
 from thangka_data.utils.files import StrPath

@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Any, Literal
 
 from mythpose.inference.defaults import DEFAULT_CONF
-from mythpose.inference.engines import describe_models, refiner_named, weights_named
 from mythpose.inference.rows import limb_rows
 from mythpose.inference.workers import map_batches
 from mythpose.predictor import Predictor
+from mythpose.weights.choice import describe_models, refiner_named, weights_named
 from thangka.arguments import Confidence, ImageSize, command, existing
 from thangka_data.core.annotation import Annotation
 from thangka_data.core.schema import Schema

@@ -1,17 +1,16 @@
 """`train`."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Annotated, Literal
 
 from msgspec import Meta
 
 from mythpose.training.choices import choose_training
+from mythpose.training.result import TrainResult
 from mythpose.training.train import train as run_training
 from thangka.arguments import Count, ImageSize, Log, Minutes, Seed, Share, command, optional_path
 from thangka.effects import ROBE_R, make_recipe
 from thangka_data.utils.files import StrPath
-from thangka_data.utils.report import Report
 from thangka_torch.devices import choose_device
 
 Switch = Literal["classic", "assb", "fusion", "kal", "msfa", "attention", "scales", "distance", "angle"]
@@ -48,8 +47,11 @@ def train(
     seed: Seed = 0,
     device: str | None = None,
     log: Log = print,
-) -> Report:
-    """Train a model. Size, batch and length suit the device unless you give them."""
+) -> TrainResult:
+    """Train a model. Size, batch and length suit the device unless you give them.
+
+    `dataset` is by default `dataset`, or that of the run to `resume`.
+    """
     recipe = make_recipe(
         robe=robe,
         robe_share=robe_share,
@@ -78,7 +80,6 @@ def train(
         patience=patience,
         seed=seed,
     )
-    findings = run_training(
-        Path(dataset or "dataset"), optional_path(out), settings, recipe, chosen, start, resume, log
+    return run_training(
+        optional_path(dataset), optional_path(out), settings, recipe, chosen, start, resume, include_seen, log
     )
-    return Report(findings)

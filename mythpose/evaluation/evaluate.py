@@ -1,5 +1,8 @@
-"""`eval`: scoring a model, or someone else's predictions, on one split of a dataset."""
+"""`eval`: scoring a model, or someone else's predictions, on labelled images."""
 
+import os
+from collections import Counter
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -14,10 +17,10 @@ from mythpose.inference.workers import map_batches
 from mythpose.predictor import Predictor
 from thangka_data.core.annotation import Annotation
 from thangka_data.core.schema import Schema
-from thangka_data.dataset.folder import Sample, load_split, require_schema
+from thangka_data.dataset.folder import Sample, load_split
 from thangka_data.errors import ThangkaError
 from thangka_data.formats import labelme
-from thangka_data.imaging.images import Decoded
+from thangka_data.imaging.images import Decoded, output_stems
 from thangka_data.utils.files import read_json
 
 LEAST_CONF = 0.005  # average precision needs the unsure predictions too
@@ -32,7 +35,7 @@ def predict_batch(
 
 
 def _score_batch(
-    schema: Schema, conf: float, model: Predictor | Refiner, samples: list[Sample]
+    schema: Schema, conf: float, model: Predictor | Refiner, samples: Sequence[Sample]
 ) -> list[tuple[Annotation, ImageScore]]:
     truths = [sample.annotation for sample in samples]
     found = predict_batch(model, [sample.read_or_stop(model.least_side) for sample in samples], truths, LEAST_CONF)
@@ -41,7 +44,7 @@ def _score_batch(
 
 def score_samples(
     model: Predictor | Refiner,
-    samples: list[Sample],
+    samples: Sequence[Sample],
     schema: Schema,
     conf: float = DEFAULT_CONF,
     in_process: bool = False,
@@ -52,11 +55,22 @@ def score_samples(
     return [limbs for limbs, _ in scored], [score for _, score in scored]
 
 
-def read_predictions(folder: Path, samples: list[Sample], schema: Schema) -> list[Annotation]:
-    """One Labelme file for each image, by its stem. They are scored as they are, without the checks of `convert`."""
+def _prediction_files(folder: Path, samples: Sequence[Sample]) -> list[Path]:
+    """By each image's stem; or, as `predict` writes them, in subfolders like those of the images."""
+    images = [sample.path.absolute() for sample in samples]
+    root, uses = Path(os.path.commonpath([image.parent for image in images])), Counter(image.stem for image in images)
+    files = []
+    for image, stem in zip(images, output_stems(images, root)):
+        nested = folder / f"{stem}.json"
+        files.append(nested if nested.is_file() or uses[image.stem] > 1 else folder / f"{image.stem}.json")
+    return files
+
+
+def read_predictions(folder: Path, samples: Sequence[Sample], schema: Schema) -> list[Annotation]:
+    """One Labelme file for each image. They are scored as they are, without the checks of `convert`."""
     predictions = []
-    for sample in samples:
-        path, size = folder / f"{sample.path.stem}.json", sample.annotation.size_wh
+    for sample, path in zip(samples, _prediction_files(folder, samples)):
+        size = sample.annotation.size_wh
         if not path.is_file():
             raise ThangkaError(
                 f"{path} is missing; give each image a Labelme file, with no shapes if nothing was found"
@@ -76,20 +90,21 @@ def read_predictions(folder: Path, samples: list[Sample], schema: Schema) -> lis
     return predictions
 
 
-def evaluate(
-    dataset: Path, split: str, source: Predictor | Refiner | Path, conf: float, out: Path | None = None
+def evaluate(dataset: Path, split: str, model: Predictor | Refiner, conf: float) -> dict[str, Any]:
+    schema, samples = load_split(dataset, split)
+    return evaluate_samples(samples, schema, model, conf)
+
+
+def evaluate_samples(
+    samples: Sequence[Sample], schema: Schema, source: Predictor | Refiner | Path, conf: float, out: Path | None = None
 ) -> dict[str, Any]:
     """`source` is a model or a folder of predictions. Pictures go into `out`."""
-    schema, samples = load_split(dataset, split)
-    if not samples:
-        raise ThangkaError(f"{dataset} has no {split} images; name another --split")
     if isinstance(source, Path):
         predictions = read_predictions(source, samples, schema)
         images = [score_image(sample.annotation, found, schema, conf) for sample, found in zip(samples, predictions)]
     else:
-        require_schema(schema, source.schema, "the model")
         predictions, images = score_samples(source, samples, schema, conf)
-    scores = {"split": split} | summarise(images, schema)
+    scores = summarise(images, schema)
     if isinstance(source, Refiner):
         scores = _without_boxes(scores)
     if out:

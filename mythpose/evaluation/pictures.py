@@ -1,5 +1,6 @@
 """Plots of the scores, and a sheet of the worst images."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,7 @@ _WORST = 8
 
 def draw_scores(
     out: Path,
-    samples: list[Sample],
+    samples: Sequence[Sample],
     predictions: list[Annotation],
     images: list[ImageScore],
     scores: dict[str, Any],

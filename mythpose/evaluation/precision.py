@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from thangka_data.core.annotation import ABSENT, Annotation, box_areas, box_ious, intersections
+from thangka_data.core.annotation import ABSENT, Annotation, box_areas, box_ious, covered_shares
 from thangka_data.core.schema import Schema
 
 THRESHOLDS = np.linspace(0.5, 0.95, 10)
@@ -48,7 +48,7 @@ def match(similarity: np.ndarray, unscored: np.ndarray, thresholds: np.ndarray) 
 
 def excused(truth: Annotation, found: Annotation) -> np.ndarray:
     """Predictions that are not held against a model if they match nothing."""
-    inside = intersections(found.boxes_xyxy, truth.ignore_xyxy).max(1, initial=0) > box_areas(found.boxes_xyxy) / 2
+    inside = covered_shares(found.boxes_xyxy, truth.ignore_xyxy) > 0.5
     return inside | np.isin(found.classes, list(truth.unlabelled_parts))
 
 

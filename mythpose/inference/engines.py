@@ -1,4 +1,4 @@
-"""Finding a model's file, and opening it in torch or ONNX Runtime."""
+"""Opening a model's file in torch or ONNX Runtime."""
 
 from pathlib import Path
 from typing import Any, Protocol
@@ -8,14 +8,6 @@ import numpy as np
 from mythpose.models.outputs import padded_side
 from thangka_data.core.schema import Schema
 from thangka_data.errors import ThangkaError
-from thangka_data.utils.files import StrPath
-from thangka_data.utils.runs import newest_run
-
-DEFAULT_RUN, REFINER_RUN = Path("runs/train"), Path("runs/refiner")
-BEST, LAST = "best.safetensors", "last.safetensors"
-STARTER, STARTER_REFINER = (
-    Path(__file__).parents[1] / "weights" / f"{name}.safetensors" for name in ("starter", "refiner")
-)
 
 
 class Engine(Protocol):
@@ -37,26 +29,6 @@ class Engine(Protocol):
 def batch_size(engine: Engine) -> int:
     """Of whole paintings."""
     return {"onnx": 1, "cpu": 4}.get(engine.backend, 16)
-
-
-def weights_named(weights: StrPath | None) -> Path:
-    """A file, "starter" or "refiner". By default, the best of the newest run in runs/, or else the starter."""
-    if weights:
-        return STARTER if weights == "starter" else STARTER_REFINER if weights == "refiner" else Path(weights)
-    folder = newest_run(DEFAULT_RUN, BEST)
-    return folder / BEST if folder else STARTER
-
-
-def refiner_named(refine: StrPath | None, weights: Path) -> Path | None:
-    """The bundled refiner follows the starter's conventions, so by default it follows only the starter."""
-    if refine is None:
-        return STARTER_REFINER if weights == STARTER else None
-    return None if refine == "none" else weights_named("refiner" if refine == "starter" else refine)
-
-
-def describe_models(weights: Path, refiner: Path | None) -> str:
-    bundled = {STARTER: "the starter weights", STARTER_REFINER: "the bundled refiner"}
-    return " and ".join(bundled.get(path, str(path)) for path in (weights, refiner) if path)
 
 
 def is_onnx(path: Path) -> bool:

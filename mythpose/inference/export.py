@@ -1,4 +1,4 @@
-"""`export`: a checkpoint as an ONNX file that carries its schema."""
+"""`export`: a checkpoint as an ONNX file that carries its schema, and what it was trained on."""
 
 import json
 import warnings
@@ -13,11 +13,13 @@ from torch import Tensor, nn
 
 from mythpose.inference.engines import is_onnx
 from mythpose.inference.onnx_engine import INSTALL, VERSION, OnnxEngine
+from mythpose.inference.onnx_seen import seen_as_metadata
 from mythpose.models.checkpoints import load_checkpoint
 from mythpose.models.families import Network
 from mythpose.models.folding import folded
 from mythpose.models.hrnet import HrnetMsfa
 from mythpose.models.outputs import HRNET, padded_side
+from mythpose.weights.seen import load_seen
 from thangka_data.errors import ThangkaError
 from thangka_data.utils.files import write_atomically
 
@@ -63,6 +65,7 @@ def export_onnx(weights: Path, out: Path, imgsz: int | None) -> float:
         node.metadata_props.clear()  # these hold the paths of our source files
     described = {"version": VERSION, "model": HRNET if on_crops else "mythpose", "schema": model.schema.document}
     program.model.metadata_props["thangka"] = json.dumps(described)
+    program.model.metadata_props.update(seen_as_metadata(load_seen(weights, stored.get("seen"))))
     data = program.model_proto.SerializeToString()
     pairs = zip(OnnxEngine(data)(pixels.numpy()), network(pixels))
     difference = max(float(np.abs(theirs - ours.numpy()).max() / max(1, ours.abs().max())) for theirs, ours in pairs)

@@ -3,13 +3,13 @@
 from pathlib import Path
 from typing import Any
 
-from mythpose.inference.engines import STARTER_REFINER, weights_named
 from mythpose.losses.structure import TERMS
 from mythpose.models.families import Design
 from mythpose.models.hrnet import HrnetArchitecture
 from mythpose.models.model import Architecture
 from mythpose.models.outputs import HRNET
 from mythpose.training.settings import TrainSettings
+from mythpose.weights.choice import weights_named
 from thangka_data.errors import UsageError
 
 
@@ -40,7 +40,9 @@ def choose_training(
     init = init or ("none" if designed or options["preset"] == "paper" else "starter")
     if designed and init != "none":
         raise UsageError("--init brings its own architecture; leave out --backbone, --width, --without and yolo11")
-    start = None if init == "none" else STARTER_REFINER if on_crops and init == "starter" else weights_named(init)
+    if on_crops and init == "starter":
+        init = "refiner"
+    start = None if init == "none" else weights_named(init)
     structure = tuple(term for term in terms if term not in without)
     given = {name: value for name, value in options.items() if value is not None}
     return TrainSettings(design, classic="classic" not in without, structure=structure, **given), start

@@ -14,7 +14,7 @@ from mythpose.data.loader import stream_batches
 from mythpose.data.plans import Plans
 from mythpose.training.distributed import Team
 from mythpose.training.learner import Learner
-from mythpose.training.record import Record, format_scores
+from mythpose.training.run_log import RunLog, format_scores
 from thangka_data.augment.recipe import Recipe
 from thangka_data.dataset.folder import Sample
 from thangka_data.errors import ThangkaError
@@ -35,7 +35,7 @@ class Loop:
     """It goes on from the last row of the record. Only the first process of a team writes."""
 
     def __init__(
-        self, learner: Learner, record: Record, samples: list[Sample], recipe: Recipe, team: Team, say: Say
+        self, learner: Learner, record: RunLog, samples: list[Sample], recipe: Recipe, team: Team, say: Say
     ) -> None:
         self.learner, self.record, self.team, self.say = learner, record, team, say
         self.settings = settings = record.settings

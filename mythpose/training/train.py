@@ -1,93 +1,172 @@
-"""`train`: setting up a run, afresh or from a checkpoint."""
+"""`train`: setting up a run, afresh or from a checkpoint, and summing it up."""
 
+from collections.abc import Mapping
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import torch
 
-from mythpose.inference.engines import BEST, DEFAULT_RUN, LAST, REFINER_RUN, STARTER, STARTER_REFINER
+from mythpose.evaluation.unseen import fingerprints_of, unknown_notice, unseen
 from mythpose.models.checkpoints import load_checkpoint
 from mythpose.models.families import Network, build
 from mythpose.training.distributed import joined
 from mythpose.training.learner import Learner
 from mythpose.training.loop import Loop, Say
-from mythpose.training.record import Record, format_scores
+from mythpose.training.origin import Origin, hash_splits, name_of_init, path_from
+from mythpose.training.promotion import promote
+from mythpose.training.result import TrainResult
+from mythpose.training.resuming import check_resumable, dataset_to_resume, load_resumed, newest_run_like
+from mythpose.training.run_log import RunLog, format_scores
 from mythpose.training.settings import TrainSettings, resolved
+from mythpose.weights.choice import BEST, BUNDLED, DEFAULT_RUN, LAST, REFINER_RUN, default_weights, describe_models
+from mythpose.weights.seen import Seen, load_seen
 from thangka_data.augment.recipe import Recipe
 from thangka_data.core.schema import Schema, default_schema
-from thangka_data.dataset.folder import load_augmented, load_split, require_schema
-from thangka_data.errors import Finding, ThangkaError
+from thangka_data.dataset.folder import Sample, load_dataset, require_schema
+from thangka_data.dataset.lock import reading
+from thangka_data.dataset.stored_fingerprints import stored_fingerprints
+from thangka_data.errors import ThangkaError
+from thangka_data.formats.dataset_layout import AUGMENTED
+from thangka_data.utils.files import short_hash
+from thangka_data.utils.report import counted
 from thangka_data.utils.runs import resumed_run, run_folder
+from thangka_torch.devices import seeded
 
 
 def train(
-    dataset: Path,
+    dataset: Path | None,
     out: Path | None,
     settings: TrainSettings,
     recipe: Recipe,
     device: torch.device,
     init: Path | None = None,
     resume: bool = False,
+    include_seen: bool = False,
     say: Say = print,
-) -> list[Finding]:
-    """Returns the textures that could not be read."""
-    schema, samples = load_split(dataset, "train")
-    if not samples:
-        raise ThangkaError(f"{dataset} has no training images; move some to train in splits.csv, and convert again")
-    samples += load_augmented(dataset)
+) -> TrainResult:
+    default_folder = REFINER_RUN if settings.on_crops else DEFAULT_RUN
+    if resume:
+        out = resumed_run(out or newest_run_like(settings), default_folder, LAST)
     recipe, findings = recipe.prepared()
-    place = out, REFINER_RUN if settings.on_crops else DEFAULT_RUN, LAST
     with joined(device) as team, ExitStack() as held:
-        if team.rank == 0:
-            folder = held.enter_context(run_folder(*place, resume))
-        else:  # it writes nothing
-            folder = resumed_run(*place) if resume else place[1]
-        say = say if team.rank == 0 else lambda _: None
-        if init in (STARTER, STARTER_REFINER) and not resume:
-            init = init if schema.same_layout(default_schema()) else None
-            say("Starting from the starter weights." if init else "Starting afresh: the starter has another schema.")
-        model, settings, stored = _start(folder / LAST if resume else init, settings, schema, resume)
-        if settings.on_crops and not (samples := [sample for sample in samples if len(sample.annotation)]):
-            raise ThangkaError(f"{dataset} has no limbs to crop in its training images; label some")
+        held.enter_context(seeded(settings.seed, team.device))
+        writes = team.rank == 0
+        say = say if writes else lambda _: None
+        folder = out or default_folder
+        if resume:
+            folder = held.enter_context(run_folder(out, default_folder, LAST, resume)) if writes else folder
+            model, settings, stored = load_resumed(folder, settings)
+            dataset = dataset_to_resume(folder, stored, dataset, say)
+        dataset = dataset or Path("dataset")
+        held.enter_context(reading(dataset, training=True))
+        schema, splits = load_dataset(dataset)
+        samples = _training_samples(dataset, splits["train"], splits.pop(AUGMENTED), settings)
+        if resume:
+            require_schema(schema, model.schema, folder / LAST)
+            inherited = load_seen(folder / LAST, stored.get("seen"))
+        else:
+            folder = held.enter_context(run_folder(out, default_folder, LAST, resume)) if writes else folder
+            init = _usable_init(init, schema, settings, say)
+            model, settings, inherited = _start(init, settings, schema)
         settings = resolved(settings, device.type, len(samples))
         recipe = replace(recipe, classic=settings.classic)
-        record = Record(folder, settings, recipe.names(), load_split(dataset, "val")[1])
+        origin = Origin(
+            path_from(folder, dataset),
+            hash_splits(splits),
+            name_of_init(folder, init),
+            short_hash(repr(recipe.transforms)),
+        )
+        run = RunLog(folder, settings, recipe.names(), origin)
         learner = Learner(model, settings, team.device, [sample.annotation for sample in samples])
         if resume:
-            if stored["training"]["effects"] != record.effects:
-                flags = " ".join(f"--{name}" for name in stored["training"]["effects"] if name != "classic")
-                raise ThangkaError(
-                    f"{folder} was trained with {flags or 'no painted effects'}; resume it with the same"
-                )
+            run.origin = check_resumable(run, dataset, stored["training"])
+            run.history = stored["training"]["history"]
             learner.restore(stored["state"])
-            record.history = stored["training"]["history"]
-        Loop(learner, record, samples, recipe, team, say).run()
-    if record.history:
-        best = record.best()
-        scores = format_scores(best) or " (nothing was validated, so it is the latest)"
-        say(f"Wrote {folder / BEST}, from epoch {best['epoch']:.0f}{scores}.")
-    return findings
+        fingerprints = stored_fingerprints(dataset) if writes else {}
+        if writes:
+            _separate_seen(run, splits, inherited, fingerprints, not (resume or include_seen), say)
+        if run.validation and init and not resume:
+            run.add_start(learner, inherited)
+            say(f"Before training{format_scores(run.history[0], lead=': val ')}")
+        Loop(learner, run, samples, recipe, team, say).run()
+        if not writes:
+            return TrainResult(None, dataset)
+        is_default, comparison = promote(run, splits["train"], fingerprints, str(team.device))
+    return TrainResult(
+        weights=folder / BEST,
+        dataset=dataset,
+        init=run.origin.init,
+        history=run.history,
+        best=run.best(),
+        seen_in_val=list(run.origin.seen_in_val),
+        is_default=is_default,
+        default=None if settings.on_crops else default_weights(),
+        comparison=comparison,
+        findings=findings,
+    )
 
 
-def _start(
-    source: Path | None, settings: TrainSettings, schema: Schema, resume: bool
-) -> tuple[Network, TrainSettings, dict[str, Any]]:
-    torch.manual_seed(settings.seed)
-    if source is None:
-        return build(settings.architecture, schema, pretrained=True), settings, {}
-    model, stored = load_checkpoint(source)
-    require_schema(schema, model.schema, source)
-    if not resume:
-        if type(model.architecture) is not type(settings.architecture):
-            advice = "leave out" if settings.on_crops else "add"
-            raise ThangkaError(f"{source} is another kind of model; {advice} --model hrnet-msfa")
-        imgsz = settings.imgsz or stored["imgsz"]  # what it knows, it knows at its own size
-        return model, replace(settings, architecture=model.architecture, imgsz=imgsz, fine_tuning=True), stored
-    if "state" not in stored:
-        raise ThangkaError(f"{source} holds only weights, so it cannot be resumed; give it as --init")
-    earlier = TrainSettings.restored(stored["training"]["settings"])
-    if settings.epochs or settings.minutes:
-        earlier = replace(earlier, epochs=settings.epochs, minutes=settings.minutes)
-    return model, earlier, stored
+def _training_samples(
+    dataset: Path, originals: list[Sample], augmented: list[Sample], settings: TrainSettings
+) -> list[Sample]:
+    if not originals:
+        raise ThangkaError(f"{dataset} has no training images; move some to train in splits.csv, and convert again")
+    samples = [sample for sample in originals + augmented if len(sample.annotation) or not settings.on_crops]
+    if not samples:
+        raise ThangkaError(f"{dataset} has no limbs to crop in its training images; label some")
+    return samples
+
+
+def _usable_init(init: Path | None, schema: Schema, settings: TrainSettings, say: Say) -> Path | None:
+    if init in BUNDLED.values() and not schema.same_layout(default_schema()):
+        say("Starting from random weights: the starter has another schema.")
+        return None
+    if init:
+        say(f"Starting from {describe_models(init)}.")
+    elif settings.architecture.backbone:
+        say("Starting from a pretrained backbone, and random weights for the rest.")
+    else:
+        say("Starting from random weights.")
+    return init
+
+
+def _start(init: Path | None, settings: TrainSettings, schema: Schema) -> tuple[Network, TrainSettings, Seen]:
+    if init is None:
+        return build(settings.architecture, schema, pretrained=True), settings, Seen()
+    model, stored = load_checkpoint(init)
+    require_schema(schema, model.schema, init)
+    if type(model.architecture) is not type(settings.architecture):
+        advice = "leave out" if settings.on_crops else "add"
+        raise ThangkaError(f"{init} is another kind of model; {advice} --model hrnet-msfa")
+    imgsz = settings.imgsz or stored["imgsz"]  # what it knows, it knows at its own size
+    settings = replace(settings, architecture=model.architecture, imgsz=imgsz, fine_tuning=True)
+    return model, settings, load_seen(init, stored.get("seen"))
+
+
+def _separate_seen(
+    run: RunLog,
+    splits: Mapping[str, list[Sample]],
+    inherited: Seen,
+    fingerprints: Mapping[str, bytes],
+    search: bool,
+    say: Say,
+) -> None:
+    """Note what the run will have seen, and keep that out of its validation."""
+    training, validation = splits["train"], splits["val"]
+    run.seen = inherited | Seen(tuple(fingerprints_of(training, fingerprints)))
+    if search:
+        # Where `convert` had the fingerprints, it has kept duplicates of training images out of val already.
+        separated = all(sample.path.name in fingerprints for sample in training + validation)
+        fresh = {sample.path for sample in unseen(validation, inherited if separated else run.seen, fingerprints)}
+        seen_in_val = [sample.path.name for sample in validation if sample.path not in fresh]
+        run.origin = replace(run.origin, seen_in_val=seen_in_val)
+    left_out = set(run.origin.seen_in_val)
+    run.validation = [sample for sample in validation if sample.path.name not in left_out]
+    if left_out:
+        say(
+            f"Validation leaves out {len(left_out):,} of {counted(len(validation), 'image')}, which the model has "
+            "seen in training; --include-seen admits them."
+        )
+    if run.validation and not inherited.complete:
+        say(unknown_notice("the model"))

@@ -10,7 +10,6 @@ from torch.nn import functional as F
 from mythpose.data.targets import collate
 from mythpose.inference.canvas import on_canvas
 from mythpose.inference.decoding import limbs_of
-from mythpose.inference.engines import STARTER
 from mythpose.losses.assignment import assign_anchors
 from mythpose.losses.kal import association_loss
 from mythpose.losses.pose import Loss
@@ -19,6 +18,7 @@ from mythpose.models.folding import folded
 from mythpose.models.fusion import Fusion
 from mythpose.models.head import boxes_of
 from mythpose.models.model import Architecture, MythPose
+from mythpose.weights.choice import STARTER
 from thangka_data.errors import ThangkaError
 
 PIXELS = torch.from_numpy(on_canvas([painting(number, 128)[0] for number in range(2)], (128, 128))[0])

@@ -112,7 +112,7 @@ def test_it_learns_one_painting(device):
     invoke("convert", "one")
     options = ("--imgsz", 64, "--batch", 8, "--epochs", 120, "--width", 16, "--without", "classic", "--device", device)
     invoke("train", "--model", "hrnet-msfa", *options)
-    found = invoke("eval", "--split", "train", "--json", "--weights", "runs/refiner/best.safetensors")
+    found = invoke("eval", "--split", "train", "--include-seen", "--json", "--weights", "runs/refiner/best.safetensors")
     scores = json.loads(found.stdout)
     assert scores["pckh"] > 90 and scores["pck"] > 70 and scores["box_map"] is None
 

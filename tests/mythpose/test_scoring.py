@@ -4,14 +4,16 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import ARM, HEAD, LEG, SCHEMA, TORSO, fan, invoke, limbs, painting
+from helpers import ARM, HEAD, LEG, SCHEMA, TORSO, fan, invoke, limbs, painting, save_painting
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
+import thangka
 from mythpose.evaluation.metrics import score
 from mythpose.inference.defaults import DEFAULT_CONF
 from mythpose.inference.grouping import assemble
-from thangka_data.formats import coco, own_coco
+from thangka_data.core.packing import pack
+from thangka_data.formats import coco
 
 HEADLINE = ["box_map50", "box_map75", "box_map", "pose_map50", "pose_map", "precision", "recall", "pck", "oks"]
 
@@ -26,14 +28,13 @@ def noisy(truth, rng):
 
 @pytest.mark.parametrize(("kind", "name"), [("bbox", "box"), ("keypoints", "pose")])
 def test_agreement_with_pycocotools(kind, name):
-    rng, entries, truths = np.random.default_rng(0), [], []
+    rng, truths = np.random.default_rng(0), []
     for number in range(25):
         truth = replace(painting(number)[1], ignore_xyxy=np.zeros((0, 4)))
         truth = replace(truth, keypoints=truth.keypoints * (rng.random((len(truth), 10, 1)) > 0.2))
-        entries.append(coco.encode(truth, SCHEMA))
-        truths.append(own_coco.decode(*entries[-1], SCHEMA))
+        truths.append(pack(truth).unpack(SCHEMA))  # to two decimals, as in the file
     predictions = [noisy(painting(number)[1], rng) for number in range(25)]
-    Path("truth.json").write_bytes(b"".join(coco.dump(entries, SCHEMA)))
+    Path("truth.json").write_bytes(b"".join(coco.dump((({"file_name": "a"}, truth) for truth in truths), SCHEMA)))
     loaded = COCO("truth.json")
     results = [entry for number, found in enumerate(predictions, 1) for entry in coco.results(found, number)]
     theirs = COCOeval(loaded, loaded.loadRes(results), kind)
@@ -64,6 +65,25 @@ def test_predictions_in_ignore_regions_and_of_unlabelled_parts_are_not_counted()
         truth = limbs(arm, ignore_xyxy=np.array([[edge, 0.0, 400, 400]]), unlabelled_parts={HEAD})
         scores = score([truth], [found], SCHEMA)
         assert scores["box_map50"] == scores["precision"] == expected
+
+
+def test_ignore_regions_count_together():
+    arm = (ARM, (10, 10, 90, 90), [(20, 20), (50, 50), (80, 80)])
+    found = limbs((ARM, (200, 200, 300, 300), []), arm, scores=np.array([0.9, 0.7]))
+    strips = np.array([[200.0, 200, 230, 300], [230, 200, 260, 300]])
+    assert score([limbs(arm, ignore_xyxy=strips)], [found], SCHEMA)["precision"] == 100
+
+
+def test_a_source_is_scored_without_a_dataset():
+    for folder, number in (("s/train", 0), ("s/train", 1), ("s/test", 2)):
+        save_painting(folder, f"p{number % 2}", number)  # two images are called p0
+    whole = thangka.evaluate("s", predictions="s")
+    assert (whole.scores["images"], whole.scores["pck"]) == (3, 100)
+    assert json.loads(invoke("eval", "s/test", "--json").stdout)["box_map50"] > 50
+    assert "states no val" in invoke("eval", "s", "--split", "val", status=1).output
+    Path("s/train/p1.json").write_text("{")
+    broken = invoke("eval", "s/train", "--predictions", "s/train", status=1)
+    assert "p1.json" in broken.stderr and "1 with errors" in broken.stdout
 
 
 def test_a_folder_of_predictions(source, dataset):

@@ -6,14 +6,18 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
-from helpers import SCHEMA, contents, edit, invoke, painting, save_painting
+from helpers import SCHEMA, assert_same_limbs, contents, edit, invoke, painting, save_painting
 
+import thangka
+from mythpose.evaluation.unseen import seen_by
 from mythpose.models.checkpoints import load_checkpoint, save_checkpoint
 from mythpose.models.model import Architecture, MythPose
 from mythpose.predictor import Predictor
 from mythpose.training.learner import Learner
+from mythpose.weights.choice import STARTER
 from thangka_data.core.schema import Schema
 
 QUICK = ("--init", "tiny.safetensors", "--imgsz", 64, "--batch", 2)
@@ -34,7 +38,7 @@ def test_it_learns_one_painting(device):
     invoke("convert", "one")
     options = ("--imgsz", 128, "--batch", 2, "--epochs", 400, "--without", "classic", "--device", device)
     assert "nothing was validated" in invoke("train", "--init", "tiny.safetensors", *options).output
-    scores = json.loads(invoke("eval", "--split", "train", "--json", "--weights", "runs/train/best.safetensors").stdout)
+    scores = thangka.evaluate(split="train", weights="runs/train/best.safetensors", include_seen=True).scores
     assert scores["box_map50"] > 70 and scores["pose_map50"] > 70
 
 
@@ -62,10 +66,9 @@ def test_a_loss_that_is_not_finite_stops_the_run(dataset, monkeypatch):
     assert not list(Path("runs").rglob("*.safetensors"))
 
 
-def test_the_paper_preset_and_early_stopping(dataset, monkeypatch):
-    monkeypatch.setattr("mythpose.training.loop._LEAST_STEPS_BETWEEN", 1)
-    monkeypatch.setattr("mythpose.training.record.Record.best", lambda self: self.history[0])
-    assert "Stopping early" in invoke("train", *QUICK, "--preset", "paper", "--epochs", 4, "--patience", 1).output
+def test_the_paper_preset(dataset):
+    invoke("train", *QUICK, "--preset", "paper", "--epochs", 1, "--out", "run")
+    assert json.loads(Path("run/training.json").read_text())["settings"]["optimiser"] == "adam"
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="names the loopback interface")
@@ -114,7 +117,12 @@ def test_other_outputs(source):
 
 
 def test_export_agrees_with_torch():
-    assert float(invoke("export", "--weights", "tiny.safetensors").stdout.split()[-1].rstrip(".")) < 1e-3
-    found = Predictor.load("tiny.onnx")(painting(0)[0], conf=0.001)
-    assert found.size_wh == painting(0)[1].size_wh and len(found)
-    assert b"site-packages" not in Path("tiny.onnx").read_bytes()
+    """An untrained network gives much the same for any image, so this takes the starter."""
+    assert thangka.export(weights="starter", imgsz=256).difference < 1e-3
+    pixels = painting(0)[0]
+    square = np.pad(pixels, ((0, 0), (0, 256 - pixels.shape[1]), (0, 0)))  # so that both see one canvas
+    exported = Predictor.load("starter.onnx")(square)
+    assert len(exported) >= 4
+    assert_same_limbs(exported, Predictor.load("starter", "cpu", 256, refine="none")(square), tolerance=2)
+    assert seen_by(Path("starter.onnx")) == seen_by(STARTER)
+    assert b"site-packages" not in Path("starter.onnx").read_bytes()

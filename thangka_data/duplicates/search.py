@@ -1,7 +1,7 @@
 """Finding the pictures in a collection that show one painting."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -42,7 +42,21 @@ class Groups:
 
 
 def find_duplicates(fingerprint_of: Callable[[int], bytes], groups: Groups) -> None:
-    """Join the pictures that show one painting. Those that are joined already are not compared."""
+    """Join the pictures that show one painting."""
+    _search(fingerprint_of, groups, np.full(len(groups.parents), _TRIES))
+
+
+def find_known(new: Sequence[bytes], known: Sequence[bytes]) -> set[int]:
+    """The positions of those `new` fingerprints that show any of the `known` paintings, of which there are some."""
+    fingerprints = [*new, *known]
+    groups = Groups(len(fingerprints))
+    groups.join(*range(len(new), len(fingerprints)))
+    _search(fingerprints.__getitem__, groups, np.repeat([_TRIES, 0], [len(new), len(known)]))
+    return {picture for picture in range(len(new)) if groups.find(picture) == groups.find(len(new))}
+
+
+def _search(fingerprint_of: Callable[[int], bytes], groups: Groups, tries: np.ndarray) -> None:
+    """A pair is checked if it is not joined yet, and either picture has `tries` left."""
     count = len(groups.parents)
     if count < 2:
         return
@@ -56,13 +70,12 @@ def find_duplicates(fingerprint_of: Callable[[int], bytes], groups: Groups) -> N
         signatures.append(signature_in(fingerprint))
     for first, second in alike_signatures(signatures):
         groups.join(first, second)
-    failures = np.zeros(count, int)
     for batch in likely_pairs(codes, np.array([groups.find(picture) for picture in range(count)])):
-        for first, second, mirrored in batch[failures[batch[:, :2]].min(1) < _TRIES].tolist():
-            if min(failures[first], failures[second]) >= _TRIES or groups.find(first) == groups.find(second):
+        for first, second, mirrored in batch[tries[batch[:, :2]].max(1) > 0].tolist():
+            if max(tries[first], tries[second]) <= 0 or groups.find(first) == groups.find(second):
                 continue
             one, other = features_in(fingerprint_of(first)), features_in(fingerprint_of(second))
             if same_painting(one, other.mirrored() if mirrored else other):
                 groups.join(first, second)
             else:
-                failures[[first, second]] += 1
+                tries[[first, second]] -= 1

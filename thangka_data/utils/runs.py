@@ -11,11 +11,14 @@ from thangka_data.utils.files import exclusive, new_folder
 _LOCK = ".lock"
 
 
-def newest_run(default: Path, holding: str) -> Path | None:
-    """Of `default`, `default-2`, ..., the folder whose file `holding` was written last."""
+def numbered_runs(default: Path, holding: str) -> list[Path]:
+    """Those of `default`, `default-2`, ... that have the file `holding`."""
     folders = [default, *default.parent.glob(f"{escape(default.name)}-[0-9]*")]
-    files = [folder / holding for folder in folders if (folder / holding).is_file()]
-    return max(files, key=lambda file: file.stat().st_mtime_ns).parent if files else None
+    return [folder for folder in folders if (folder / holding).is_file()]
+
+
+def newest_run(default: Path, holding: str) -> Path | None:
+    return max(numbered_runs(default, holding), key=lambda run: (run / holding).stat().st_mtime_ns, default=None)
 
 
 def resumed_run(out: Path | None, default: Path, state_name: str) -> Path:

@@ -14,13 +14,16 @@ from thangka_data.utils.files import write_atomically
 
 
 def save_state(path: Path, kind: str, version: int, tree: dict[str, Any]) -> None:
-    """Tensors are stored under their path in the tree; the rest of the tree goes into the metadata as JSON."""
+    """Tensors and bytes are stored under their path in the tree; the rest goes into the metadata as JSON."""
     arrays: dict[str, np.ndarray] = {}
 
     def pack(node: Any, name: str) -> Any:
         if hasattr(node, "detach"):
             arrays[name] = np.array(node.detach().cpu().numpy(), order="C")
             return {"tensor": name}
+        if isinstance(node, bytes):
+            arrays[name] = np.frombuffer(node, np.uint8)
+            return {"bytes": name}
         if isinstance(node, dict):  # as pairs, since optimisers have integer keys
             return {"pairs": [[key, pack(value, f"{name}/{key}".lstrip("/"))] for key, value in node.items()]}
         if isinstance(node, list | tuple):
@@ -46,6 +49,8 @@ def load_state(path: Path, kind: str, version: int) -> dict[str, Any]:
             return [unpack(value) for value in node]
         if not isinstance(node, dict):
             return node
+        if "bytes" in node:
+            return tensors[node["bytes"]].numpy().tobytes()
         return tensors[node["tensor"]] if "tensor" in node else {k: unpack(v) for k, v in node["pairs"]}
 
     if not path.is_file():

@@ -1,0 +1,69 @@
+"""Which file a name for a model stands for, and which model is used when none is named."""
+
+import time
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from thangka_data.errors import ThangkaError
+from thangka_data.utils.files import StrPath, read_json, write_atomically
+from thangka_data.utils.runs import numbered_runs
+
+RUNS = Path("runs")
+DEFAULT_RUN, REFINER_RUN = RUNS / "train", RUNS / "refiner"
+BEST, LAST, SUMMARY = "best.safetensors", "last.safetensors", "training.json"
+STARTER, STARTER_REFINER = (Path(__file__).with_name(f"{name}.safetensors") for name in ("starter", "refiner"))
+BUNDLED = {"starter": STARTER, "refiner": STARTER_REFINER}
+
+
+def weights_named(weights: StrPath | None) -> Path:
+    """A file, "starter" or "refiner"; or else the default."""
+    if not weights:
+        return default_weights()
+    return BUNDLED[weights] if isinstance(weights, str) and weights in BUNDLED else Path(weights)
+
+
+def refiner_named(refine: StrPath | None, weights: Path) -> Path | None:
+    """The bundled refiner follows the starter's conventions, so by default it follows only the starter."""
+    if refine is None:
+        return STARTER_REFINER if weights == STARTER else None
+    return None if refine == "none" else weights_named("refiner" if refine == "starter" else refine)
+
+
+def describe_models(weights: Path, refiner: Path | None = None) -> str:
+    bundled = {STARTER: "the starter weights", STARTER_REFINER: "the bundled refiner"}
+    return " and ".join(bundled.get(path, str(path)) for path in (weights, refiner) if path)
+
+
+def run_summaries() -> dict[Path, dict[str, Any]]:
+    """By folder, for every run below runs/."""
+    return {path.parent: _read_summary(path.parent) for path in RUNS.glob(f"*/**/{SUMMARY}")}
+
+
+def default_weights() -> Path:
+    """The best of the run that `make_default` chose last, or else the starter."""
+    summaries = run_summaries()
+    since = {folder: summary.get("default_since") for folder, summary in summaries.items()}
+    for folder in numbered_runs(DEFAULT_RUN, BEST):
+        if "version" not in summaries.get(folder, {}):  # runs of version 1 became the default as they were saved
+            since[folder] = (folder / BEST).stat().st_mtime
+    chosen = [(when, folder / BEST) for folder, when in since.items() if isinstance(when, float)]
+    return max((pair for pair in chosen if pair[1].is_file()), default=(0, STARTER))[1]
+
+
+def make_default(folder: Path) -> None:
+    """It lasts until the run is saved again."""
+    write_summary(folder, _read_summary(folder) | {"default_since": time.time()})
+
+
+def write_summary(folder: Path, summary: dict[str, Any]) -> None:
+    write_atomically(folder / SUMMARY, orjson.dumps(summary, option=orjson.OPT_INDENT_2 | orjson.OPT_SERIALIZE_NUMPY))
+
+
+def _read_summary(folder: Path) -> dict[str, Any]:
+    try:
+        summary = read_json(folder / SUMMARY)
+    except ThangkaError:
+        raise ThangkaError(f"{folder / SUMMARY} is damaged; move it away, or name the run's files yourself") from None
+    return summary if isinstance(summary, dict) else {}
