@@ -21,7 +21,7 @@ from thangka_data.augment.robe.placement import RobeSettings
 from thangka_data.dataset.folder import load_split
 
 ROOT = Path(__file__).parent.parent
-LAYERS = [{"cli"}, {"thangka"}, {"mythpose", "gan"}, {"thangka_data"}, {"textures"}]
+LAYERS = [{"cli"}, {"thangka"}, {"mythpose", "gan"}, {"thangka_torch"}, {"thangka_data"}, {"textures"}]
 PACKAGES = sorted(set().union(*LAYERS) - {"cli"})
 COPYLEFT = {"labelme", "ultralytics"}
 WITHOUT_TORCH = {"torch", "torchvision", "albumentations"}

@@ -52,5 +52,28 @@ def test_importing_changes_nothing_and_asks_no_network(monkeypatch):
     assert done.returncode == 0, done.stderr
 
 
+def test_calls_leave_it_as_they_found_it(source):
+    thangka = import_module("thangka")
+    calls = {
+        "convert": lambda: thangka.convert(source),
+        "augment": lambda: thangka.augment(robe=True, cyclegan=True, workers=2),
+        "stats": lambda: thangka.stats(html="page.html"),
+        "predict": lambda: thangka.predict(source / "p0.jpg", out="found", imgsz=64),
+        "train": lambda: thangka.train(epochs=1, imgsz=64),
+        "evaluate": lambda: thangka.evaluate(),
+    }
+    for name in thangka.__all__:
+        getattr(thangka, name)
+    threads = cv2.getNumThreads()
+    cv2.setNumThreads(threads + 1)  # so that a return to the default would show
+    try:
+        for name, call in calls.items():
+            before = host_state()
+            call()
+            assert not changes_since(before), name
+    finally:
+        cv2.setNumThreads(threads)
+
+
 if __name__ == "__main__":
     import_everything()

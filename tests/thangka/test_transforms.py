@@ -202,6 +202,7 @@ def step(name, **arguments):
     [
         (step("GaussNoise", var_limit=[10, 50]), "takes no 'var_limit'"),
         (step("Rotate", limit="far"), "Rotate has a wrong argument"),
+        (step("Affine", translate_px=[1, 2], translate_percent=0.1), "Affine has a wrong"),
         (step("Normalize"), "Normalize"),
         (step("Lambda", __name__="mine"), "'Lambda' is no transform"),
         (step("pathlib.Path"), "'pathlib.Path' is no transform"),
@@ -225,7 +226,6 @@ def test_the_fingerprint_follows_the_content():
     assert names[0] == names[2] != names[1]
 
 
-@pytest.mark.xfail(reason="the recipe does not pass its robes on yet")
 def test_augment_is_the_same_for_any_workers_and_its_provenance_moves_along(dataset):
     moves = [A.HorizontalFlip(), A.Affine(rotate=(-30, 30), p=1), A.Resize(150, 300), A.GaussNoise(p=1)]
     A.save(A.Compose(moves, keypoint_params=A.KeypointParams("xy")), "saved.json")
@@ -239,3 +239,17 @@ def test_augment_is_the_same_for_any_workers_and_its_provenance_moves_along(data
         robes = shapely.union_all([shapely.Polygon(robe["polygon"]) for robe in sample.augmentation["robes"]])
         joints = sample.annotation.keypoints[sample.annotation.classes >= ARM]
         assert shapely.intersects_xy(robes, *joints[joints[..., 2] > 0, :2].T).all()
+
+
+def test_train_runs_the_pipeline(dataset, monkeypatch):
+    A.save(A.Compose([A.RandomCrop(20, 20)]), "saved.json")  # most crops hold no limb
+    sizes, run_pipeline = set(), Pipeline.run
+
+    def watched(*arguments):
+        image, scene = run_pipeline(*arguments)
+        sizes.add(scene.annotation.size_wh)
+        return image, scene
+
+    monkeypatch.setattr(Pipeline, "run", watched)
+    thangka.train(transforms="saved.json", epochs=1, imgsz=64, device="cpu")
+    assert sizes == {(20, 20)}

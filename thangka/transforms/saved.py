@@ -2,6 +2,7 @@
 
 import inspect
 import warnings
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -69,20 +70,24 @@ def _build(entry: Any, built: list[str]) -> Any:
         raise ThangkaError(f"{name!r} is no transform that albumentations {A.__version__} or thangka loads; remove it")
     if issubclass(kind, _FOR_A_NETWORK):
         raise ThangkaError(f"{name} prepares a network's input, which `train` does itself; remove it")
-    if obsolete := arguments.keys() - _parameters(*kind.__mro__):  # `A.save` also writes those of base classes
+    if obsolete := arguments.keys() - _saved_keys(kind):
         raise ThangkaError(f"{name} takes no {min(map(str, obsolete))!r} in albumentations {A.__version__}; replace it")
     if isinstance(arguments.get("transforms"), list):
         arguments["transforms"] = [_build(step, built) for step in arguments["transforms"]]
     for unused in ("bbox_params", "keypoint_params", "additional_targets"):
         arguments.pop(unused, None)
-    taken = _parameters(kind)
+    signature = inspect.signature(partial(kind.__init__, None))
     try:
-        with warnings.catch_warnings(action="error", category=UserWarning):
-            warnings.filterwarnings("ignore", ".*(special case|alias|specialized version)")
-            return kind(**{key: value for key, value in arguments.items() if key in taken})
-    except (UserWarning, ValueError, TypeError, AttributeError, ArithmeticError) as cause:
+        bound = signature.bind(**{key: value for key, value in arguments.items() if key in signature.parameters})
+        bound.apply_defaults()
+        with warnings.catch_warnings(action="ignore"):  # its advice on which transform to prefer
+            if issubclass(kind, A.BasicTransform):
+                kind.InitSchema(**bound.arguments, strict=True)
+            return kind(**bound.arguments)
+    except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError) as cause:
         raise ThangkaError(f"{name} has a wrong argument ({' '.join(str(cause).split())}); correct it") from None
 
 
-def _parameters(*kinds: type) -> set[str]:
-    return {name for kind in kinds for name in inspect.signature(kind.__init__).parameters}  # type: ignore[misc]
+def _saved_keys(kind: Any) -> set[str]:
+    """`A.save` also writes the parameters of base classes."""
+    return {name for base in kind.__mro__ for name in inspect.signature(base.__init__).parameters}
