@@ -10,6 +10,7 @@ from click.testing import CliRunner
 from helpers import painting
 
 import cli
+import thangka
 from thangka_data.imaging.images import encode_image
 
 ROOT = Path(__file__).parent.parent
@@ -32,11 +33,26 @@ def test_commands_and_links(page):
             assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
 
 
-def test_the_python_example(capsys):
+def run_examples(page):
+    examples = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / page).read_text("utf-8"), re.DOTALL)
+    names = {}
+    exec("\n".join(examples), names)
+    return names
+
+
+def test_the_example_of_predicting(capsys):
     Path("painting.jpg").write_bytes(encode_image(painting(0, 640)[0]))
-    (example,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/predicting.md").read_text("utf-8"), re.DOTALL)
-    exec(example, {})
+    run_examples("predicting.md")
     assert "wrist" in capsys.readouterr().out
+
+
+def test_the_examples_of_the_library(source, monkeypatch):
+    monkeypatch.setenv("NO_ALBUMENTATIONS_UPDATE", "1")
+    names = run_examples("python.md")
+    assert names["result"].counts["train"] == len(names["data"]) == 10
+    assert set(names["limbs"]["image"]) == {0, 1} and "wrist_x" in names["limbs"]
+    assert names["images"].shape[1:] == (3, 320, 256) and names["annotation"].size_wh == (256, 320)
+    assert thangka.augment(transforms="pipeline.json", workers=1).counts["images"] == 10
 
 
 def test_completion():

@@ -72,8 +72,8 @@ def test_no_loose_modules(package, allowed):
 
 
 def test_the_api_is_complete_and_documented():
-    public = {name[2] for name in imports()["thangka", "__init__"] if name[0] in PACKAGES and name[2:]}
-    assert set(thangka.__all__) == public | {"transforms"}
+    public = {name[-1] for name in imports()["thangka", "__init__"] if name[0] in PACKAGES}
+    assert set(thangka.__all__) == public
     assert all(getattr(thangka, name).__doc__ for name in thangka.__all__)
     commands = [node for node in ast.walk(ast.parse((ROOT / "cli.py").read_bytes())) if isinstance(node, ast.Attribute)]
     assert {node.attr for node in commands if getattr(node.value, "id", "") == "thangka"} <= public

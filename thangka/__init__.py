@@ -6,50 +6,84 @@ Each command of `thangka` is a function here, with the command's options as keyw
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from thangka_data.errors import Finding, ThangkaError
+from thangka_data.errors import Finding, ThangkaError, UsageError
 
 if TYPE_CHECKING:
+    from gan.apply import AgedImages
+    from gan.train import GanRun
     from mythpose.predictor import Predictor
+    from mythpose.training.result import TrainResult
     from thangka import transforms
     from thangka.annotating import annotate
     from thangka.augmenting import augment
     from thangka.converting import check, convert, read
     from thangka.damage import apply_gan, train_gan
     from thangka.dataset import Dataset
-    from thangka.evaluating import evaluate
-    from thangka.exporting import export
-    from thangka.predicting import predict
-    from thangka.reporting import stats
-    from thangka.synthesising import synth
-    from thangka.texturing import cut_textures, list_textures, preview_textures
+    from thangka.evaluating import Evaluation, evaluate
+    from thangka.exporting import ExportResult, export
+    from thangka.predicting import Predictions, predict
+    from thangka.reporting import Stats, stats
+    from thangka.synthesising import Synthesis, synth
+    from thangka.texturing import CutTextures, TextureList, TextureSheet, cut_textures, list_textures, preview_textures
     from thangka.training import train
+    from thangka_data.augment.results import Augmentation, Preview
+    from thangka_data.core.annotation import Annotation
+    from thangka_data.core.schema import Schema
+    from thangka_data.dataset.results import Conversion, LabelmeExport
+    from thangka_data.dataset.source_samples import SourceSamples
+    from thangka_data.sources.results import Check
 
 # Each name is imported on first use, so that a light command never pays for torch.
-_MODULES = {
-    "Dataset": "thangka.dataset",
-    "Predictor": "mythpose.predictor",
-    "annotate": "thangka.annotating",
-    "apply_gan": "thangka.damage",
-    "augment": "thangka.augmenting",
-    "check": "thangka.converting",
-    "convert": "thangka.converting",
-    "cut_textures": "thangka.texturing",
-    "evaluate": "thangka.evaluating",
-    "export": "thangka.exporting",
-    "list_textures": "thangka.texturing",
-    "predict": "thangka.predicting",
-    "preview_textures": "thangka.texturing",
-    "read": "thangka.converting",
-    "stats": "thangka.reporting",
-    "synth": "thangka.synthesising",
-    "train": "thangka.training",
-    "train_gan": "thangka.damage",
+_NAMES = {
+    "gan.apply": "AgedImages",
+    "gan.train": "GanRun",
+    "mythpose.predictor": "Predictor",
+    "mythpose.training.result": "TrainResult",
+    "thangka.annotating": "annotate",
+    "thangka.augmenting": "augment",
+    "thangka.converting": "check convert read",
+    "thangka.damage": "apply_gan train_gan",
+    "thangka.dataset": "Dataset",
+    "thangka.evaluating": "Evaluation evaluate",
+    "thangka.exporting": "ExportResult export",
+    "thangka.predicting": "Predictions predict",
+    "thangka.reporting": "Stats stats",
+    "thangka.synthesising": "Synthesis synth",
+    "thangka.texturing": "CutTextures TextureList TextureSheet cut_textures list_textures preview_textures",
+    "thangka.training": "train",
+    "thangka_data.augment.results": "Augmentation Preview",
+    "thangka_data.core.annotation": "Annotation",
+    "thangka_data.core.schema": "Schema",
+    "thangka_data.dataset.results": "Conversion LabelmeExport",
+    "thangka_data.dataset.source_samples": "SourceSamples",
+    "thangka_data.sources.results": "Check",
 }
+_MODULES = {name: module for module, names in _NAMES.items() for name in names.split()}
 __all__ = [
+    "AgedImages",
+    "Annotation",
+    "Augmentation",
+    "Check",
+    "Conversion",
+    "CutTextures",
     "Dataset",
+    "Evaluation",
+    "ExportResult",
     "Finding",
+    "GanRun",
+    "LabelmeExport",
+    "Predictions",
     "Predictor",
+    "Preview",
+    "Schema",
+    "SourceSamples",
+    "Stats",
+    "Synthesis",
+    "TextureList",
+    "TextureSheet",
     "ThangkaError",
+    "TrainResult",
+    "UsageError",
     "annotate",
     "apply_gan",
     "augment",

@@ -16,9 +16,10 @@ from thangka.torchvision_steps import TorchvisionPipeline, bounding_boxes
 from thangka_data.augment.scene import Scene
 from thangka_data.core.annotation import Annotation
 from thangka_data.dataset.folder import load_augmented, load_split
-from thangka_data.dataset.lock import note_training
+from thangka_data.dataset.lock import reading
+from thangka_data.errors import ThangkaError
 from thangka_data.formats.dataset_layout import AUGMENTED
-from thangka_data.utils.files import StrPath
+from thangka_data.utils.files import StrPath, size_and_date
 
 Target = dict[str, torch.Tensor]
 
@@ -46,13 +47,14 @@ class Dataset(torch.utils.data.Dataset[Item]):
         split: Literal["train", "val", "test", "augmented"] = "train",
         transforms: Any = None,
     ) -> None:
-        root = Path(dataset).absolute()
-        self.schema, self.samples = load_split(root, "train" if split == AUGMENTED else split)
-        if split == AUGMENTED:
-            self.samples = load_augmented(root)
         self.transforms = transforms
-        if split in ("train", AUGMENTED):
-            note_training(root)
+        root = Path(dataset).absolute()
+        with reading(root, training=split in ("train", AUGMENTED)):
+            self.schema, self.samples = load_split(root, "train" if split == AUGMENTED else split)
+            if split == AUGMENTED:
+                self.samples = load_augmented(root)
+            # Holding the lock for good would keep a notebook from ever converting again.
+            self._stamps = [size_and_date(sample.path) for sample in self.samples]
 
     @property
     def transforms(self) -> Any:
@@ -67,8 +69,12 @@ class Dataset(torch.utils.data.Dataset[Item]):
         return len(self.samples)
 
     def __getitem__(self, index: int) -> Item:
-        sample, pipeline = self.samples[index], self._pipeline
-        image, scene = sample.read_or_stop(np.inf).pixels, Scene(sample.annotation, self.schema)
+        sample = self.samples[index]
+        image = sample.image
+        if size_and_date(sample.path) != self._stamps[index]:
+            raise ThangkaError(f"{sample.path} has changed since its labels were read; make the Dataset again")
+        scene = Scene(sample.annotation, self.schema)
+        pipeline = self._pipeline
         if isinstance(pipeline, TorchvisionPipeline):
             image, scene = pipeline.run(v2.functional.to_image(image), scene)
             return Item(*pipeline.finish(image, _target(scene.annotation)))

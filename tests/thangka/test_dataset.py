@@ -65,3 +65,11 @@ def test_the_box_format_is_the_users_to_choose(dataset):
     plain = thangka.Dataset()[0].target["boxes"]
     boxes = thangka.Dataset(transforms=v2.ConvertBoundingBoxFormat("XYWH"))[0].target["boxes"]
     assert torch.allclose(boxes[:, 2:], plain[:, 2:] - plain[:, :2])
+
+
+def test_an_image_is_never_swapped_under_its_old_labels(dataset):
+    thangka.augment(classic=True, workers=1)
+    data = thangka.Dataset(split="augmented")
+    thangka.augment(classic=True, workers=1, seed=1)
+    with pytest.raises(thangka.ThangkaError, match="has changed"):
+        data[0]

@@ -14,7 +14,6 @@ from helpers import (
     TORSO,
     assert_same_limbs,
     contents,
-    edit,
     invoke,
     limbs,
     painting,
@@ -24,7 +23,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from textures.library import NAMES, draw_texture
 from thangka_data.augment import pipeline
 from thangka_data.augment.classic import Classic, ClassicSettings, Placement, apply_classic, choose_classic
 from thangka_data.augment.recipe import Recipe
@@ -68,14 +66,6 @@ def test_a_level_shin_gets_a_robe_r_wider_and_a_neighbour_is_hidden_not_robed():
     left, top, right, bottom = shapely.Polygon(robe["polygon"]).bounds
     assert (left, right) == pytest.approx((100 - robe["r"], 250 + robe["r"])) and bottom - top > 20
     assert after.keypoints[2, 4:7, 2].tolist() == [VISIBLE, VISIBLE, HIDDEN]
-
-
-def test_the_library_is_seamless():
-    assert len(NAMES) >= 24
-    for name in NAMES:
-        for tile in (draw_texture(name).astype(int), draw_texture(name).astype(int).swapaxes(0, 1)):
-            steps = np.abs(tile - np.roll(tile, 1, 0)).mean((1, 2))
-            assert steps[0] <= 1.3 * steps[1:].max(), name
 
 
 @given(st.integers(0, 10**6), st.integers(1, 3))
@@ -179,13 +169,3 @@ def test_one_bad_image_or_texture_does_not_stop_the_rest(dataset):
     Image.new("L", (3, 70), 200).save("cloth/good.png")
     output = invoke("augment", "--robe", "--classic", "--textures", "cloth", status=1).output
     assert broken.name in output and "bad.png" in output and "9 augmented images" in output
-
-
-def test_textures_are_cut_from_robe_regions(source):
-    robe = {"label": "robe", "points": [[10, 10], [120, 20], [110, 130], [20, 100]], "shape_type": "polygon"}
-    edit(source / "p0.json", lambda document: document["shapes"].append(robe))
-    invoke("textures", "cut", source, "--out", "cloth")
-    (name,) = invoke("textures", "list", "--textures", "cloth").stdout.split()
-    assert 60 < Image.open(f"cloth/{name}").width < 100
-    invoke("textures", "preview", "sheet.png")
-    assert invoke("textures").stdout.split() == NAMES

@@ -41,7 +41,8 @@ class Pipeline:
 
     Flips swap left and right, joints off the canvas become absent, and joints under a dropout become hidden.
     A warp that happens to fold the picture over itself is passed over.
-    The pipeline's own `bbox_params`, `keypoint_params` and `seed` are not used.
+    The pipeline's own `bbox_params`, `keypoint_params` and `seed` are not used. `schema` is the annotations' own,
+    if that is not the default.
     """
 
     def __init__(self, transforms: A.BaseCompose | A.BasicTransform, schema: Schema | None = None) -> None:
@@ -51,6 +52,8 @@ class Pipeline:
     def __call__(self, image: np.ndarray, annotation: Annotation, seed: int) -> tuple[Any, Annotation]:
         if size_of(image) != annotation.size_wh:
             raise ThangkaError(f"the image is {size_of(image)} and its annotation {annotation.size_wh}; resize one")
+        if annotation.keypoints.shape[1] != len(self.schema.joints):
+            raise ThangkaError("the annotation has other joints than the Pipeline's schema; give it their `schema`")
         image, scene = self.run(image, Scene(annotation, self.schema), seed)
         return image, scene.annotation
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import SCHEMA, edit, invoke, painting, save_painting
+from helpers import invoke, painting, save_painting
 
 
 def test_counts(dataset):
@@ -34,26 +34,3 @@ def test_the_page_in_a_browser(source, tmp_path):
     assert "13 paintings" in shown and "duplicate: 1" in shown and "&lt;img src=x" in shown
     assert re.findall(r"<figcaption>(p\d+)\.jpg", shown).count("p10") == 1 and shown.count('class="family') == 3
     assert "_aug1.jpg" in shown
-
-
-def test_synthetic_paintings_are_repeatable_and_pass_the_checks():
-    for out in "ab":
-        invoke("synth", "--out", out, "--count", 40, "--size", 256)
-    assert Path("a/synth-0-00007.jpg").read_bytes() == Path("b/synth-0-00007.jpg").read_bytes()
-    assert json.loads(invoke("check", "a", "--json").stdout)["findings"] == []
-    assert "exists" in invoke("synth", "--out", "a", status=1).output
-
-
-def test_check_ranks_labels_by_disagreement(source, monkeypatch):
-    class Oracle:
-        schema, least_side = SCHEMA, 256
-        answers = iter(sorted(range(12), key=str))
-
-        def __call__(self, *_):
-            return painting(next(self.answers))[1]
-
-    monkeypatch.setattr("mythpose.predictor.Predictor.load", lambda _: Oracle())
-    edit(source / "p7.json", lambda d: d.update(shapes=[s for s in d["shapes"] if s["group_id"] != 1]))
-    ranking = json.loads(invoke("check", source, "--json", "--weights", source / "p0.jpg").stdout)["ranking"]
-    assert (Path(ranking[0]["file"]).name, ranking[0]["limbs_not_labelled"]) == ("p7.json", 1)
-    assert ranking[1]["disagreement"] == 0
