@@ -30,7 +30,7 @@ _BLOCK_BYTES = 2**20
 class _Row(msgspec.Struct, gc=False):
     category_id: _Number
     bbox: tuple[float, float, float, float]
-    keypoints: tuple[float, ...]
+    keypoints: tuple[int | float, ...]  # most are the one shared 0
     iscrowd: _Number
     figure_id: _Number
     image_id: _Number
