@@ -116,6 +116,9 @@ def test_coco_with_a_joint_list_for_each_category():
             if entry["category_id"] == category["id"]:
                 entry["keypoints"] = np.reshape(entry["keypoints"], (-1, 3))[slots].ravel().tolist()
     assert next(coco.parse(document, SCHEMA)).unlabelled_joints == {SCHEMA.joint_names.index("wrist")}
+    del document["categories"][LEG]
+    document["annotations"] = [entry for entry in document["annotations"] if entry["category_id"] != LEG + 1]
+    assert next(coco.parse(document, SCHEMA)).unlabelled_parts == {LEG}
 
 
 @pytest.mark.parametrize("layout", ["ours", "indented", "shuffled"])

@@ -27,7 +27,7 @@ Outcome = Literal["written", "kept", "refused"]
 def write_labelme(sources: Sequence[Path], out: Path, settings: ReadSettings, dry_run: bool) -> LabelmeExport:
     """Nothing is overwritten, since people edit these files. So a run that is repeated adds what is missing."""
     real_out = os.path.realpath(out)
-    if any(os.path.realpath(source if source.is_dir() else source.parent) == real_out for source in sources):
+    if any(os.path.realpath(source) == real_out for source in sources):
         raise UsageError(f"{out} is a source, and sources are never written to; name another --out")
     earlier = {os.path.join(real_out, name) for name in os.listdir(out)} if out.is_dir() else set()
     with open_cache() as cache:

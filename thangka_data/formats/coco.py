@@ -16,6 +16,7 @@ from thangka_data.core.annotation import ABSENT, Annotation
 from thangka_data.core.covering import cover_polygon
 from thangka_data.core.schema import Schema
 from thangka_data.errors import ThangkaError, has_error
+from thangka_data.formats.categories import parts_without_category
 from thangka_data.formats.dataset_layout import VERSION
 from thangka_data.linking.draft import Box, Draft, are_coordinates, declared_size
 from thangka_data.linking.instances import Instance, add_instances
@@ -61,6 +62,7 @@ def parse(document: Entry, schema: Schema) -> Iterator[Draft]:
         label = vocabulary_of(schema).parse(str(categories[entry["category_id"]]["name"]), False)
         return bool(entry.get("iscrowd")) or (label is not None and label.meaning == "ignore")
 
+    lacking = parts_without_category((str(category["name"]) for category in categories.values()), schema)
     is_ours = isinstance(document.get("info"), dict) and "thangka_format" in document["info"]
     if is_ours and document["info"]["thangka_format"] > VERSION:
         raise ThangkaError("was written by a newer thangka; upgrade it")
@@ -69,7 +71,7 @@ def parse(document: Entry, schema: Schema) -> Iterator[Draft]:
             continue
         name = image["file_name"].replace("\\", os.sep)
         draft = Draft(name, declared_wh=declared_size(image.get("width"), image.get("height")))
-        draft.unlabelled_parts |= positions_of(image.get("unlabelled_parts", ()), schema.part_names)
+        draft.unlabelled_parts |= lacking | positions_of(image.get("unlabelled_parts", ()), schema.part_names)
         draft.unlabelled_joints |= positions_of(image.get("unlabelled_joints", ()), schema.joint_names)
         draft.unreviewed = bool(image.get("unreviewed"))
         draft.edited = draft.unreviewed and bool(image.get("edited"))
@@ -110,10 +112,6 @@ class _Row(msgspec.Struct, gc=False):
     num_keypoints: int
     segmentation: tuple[()]
     figure_id: int
-
-
-def encode(annotation: Annotation, schema: Schema) -> tuple[Entry, Annotation]:
-    return {}, annotation
 
 
 def dump(images: Iterable[tuple[Entry, Annotation]], schema: Schema) -> Iterator[bytes]:

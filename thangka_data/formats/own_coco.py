@@ -11,7 +11,6 @@ import msgspec
 import numpy as np
 
 from thangka_data.core.annotation import ABSENT, HIDDEN, VISIBLE, Annotation
-from thangka_data.core.packing import pack
 from thangka_data.core.schema import Schema
 from thangka_data.errors import ThangkaError
 from thangka_data.formats.coco import BEFORE_ANNOTATIONS, BEFORE_IMAGES, positions_of
@@ -67,10 +66,6 @@ class _File(msgspec.Struct):
 
 
 _ROWS = msgspec.json.Decoder(list[_Row], strict=False)  # other tools save 2 as 2.0
-
-
-def decode(image: Any, annotation: Annotation, schema: Schema) -> Annotation:
-    return pack(annotation).unpack(schema)
 
 
 def read_own(path: Path, keep: Callable[[Annotation], Kept]) -> tuple[Schema, list[ImageEntry], list[Kept]]:

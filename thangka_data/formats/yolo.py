@@ -8,6 +8,7 @@ import yaml
 from thangka_data.core.annotation import ABSENT, VISIBLE, Annotation
 from thangka_data.core.schema import Schema
 from thangka_data.errors import ThangkaError
+from thangka_data.formats.categories import parts_without_category
 from thangka_data.formats.dataset_layout import AUGMENTED
 from thangka_data.linking.draft import Draft
 from thangka_data.linking.instances import Instance, add_instances
@@ -95,4 +96,5 @@ def parse(text: str, size_wh: tuple[int, int], layout: Layout, schema: Schema) -
         left, top = (x - box_width / 2) * width, (y - box_height / 2) * height
         box = left, top, left + box_width * width, top + box_height * height
         instances.append(Instance(layout.classes[int(part)], box, layout.joint_names[int(part)], points))
-    return add_instances(Draft(declared_wh=size_wh, frame="upright"), instances, schema)
+    lacking = parts_without_category(layout.classes.values(), schema)
+    return add_instances(Draft(declared_wh=size_wh, frame="upright", unlabelled_parts=lacking), instances, schema)

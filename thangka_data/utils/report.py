@@ -3,21 +3,11 @@
 import os
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
 
 from thangka_data.errors import Finding
 
 _SHOWN = {"error": 20, "warning": 5}  # of each kind
-
-
-@dataclass
-class Report:
-    findings: list[Finding] = field(default_factory=list)
-    lines: list[str] = field(default_factory=list)
-
-    def __str__(self) -> str:
-        return "\n".join(self.lines)
 
 
 def counted(number: int, noun: str) -> str:
