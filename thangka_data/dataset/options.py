@@ -51,8 +51,10 @@ def resolve(
     names = ("encoding", "val", "test", "seed", "max_side", "mask_ignored", "unreviewed")
     given = {name: getattr(options, name) for name in names if getattr(options, name) is not None}
     if options.schema is not None or is_new:
-        schema, named = schema_for(sources, options.schema), options.schema
-        given["schema_file"] = "" if named in (None, DEFAULT_SCHEMA) else relative_to_dataset(Path(str(named)), root)
+        schema = schema_for(sources, options.schema)
+        given["schema_file"] = ""
+        if options.schema and options.schema != DEFAULT_SCHEMA:
+            given["schema_file"] = relative_to_dataset(Path(options.schema), root)
     elif before.schema_file and (file := from_dataset(before.schema_file, root)).is_file():
         schema = load_schema(file)
     else:
@@ -68,11 +70,11 @@ def resolve(
     return settings, ReadSettings(schema, settings.encoding, settings.max_side or None)
 
 
-def require_effect(options: ConvertOptions, draw: Draw, stated: set[str | None]) -> None:
+def require_effect(options: ConvertOptions, draw: Draw) -> None:
     """Where the sources state the splits, there is nothing to draw."""
     for split in HELD_OUT:
         share = getattr(options, split)
-        if share is not None and split not in draw.splits and (share or split in stated):
-            raise UsageError(f"--{split} has no effect, since the sources state which paintings are in {split}")
+        if share is not None and split not in draw.splits and (share or split in draw.stated):
+            raise UsageError(f"--{split} has no effect, since the sources state the splits")
     if options.seed is not None and not draw.splits:
         raise UsageError("--seed has no effect, since the sources state the splits")

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from thangka_data.dataset.identity import inherit
-from thangka_data.dataset.manifest import Manifest, Row, Settings, load_manifest
+from thangka_data.dataset.manifest import Row, load_manifest
 from thangka_data.dataset.names import unique_stems
 from thangka_data.dataset.splits_file import apply_edits
-from thangka_data.formats.dataset_layout import MANIFEST, SPLITS_FILE, portable_stem
+from thangka_data.formats.dataset_layout import MANIFEST, portable_stem
 from thangka_data.sources.painting import Painting
 from thangka_data.utils.files import short_hash
 
@@ -54,14 +54,3 @@ def take_over_from_datasets(rows: list[Row], paintings: list[Painting], sources:
                     row.columns = old.columns
                     if old.pinned:
                         row.split, row.pinned, row.moved_from = old.split, True, old.moved_from
-
-
-def reason_to_redraw(root: Path, manifest: Manifest, settings: Settings) -> str | None:
-    before = manifest.settings
-    if not manifest.rows:
-        return None
-    if not (root / SPLITS_FILE).is_file():
-        return f"{SPLITS_FILE} is gone"
-    if (settings.val, settings.test, settings.seed) != (before.val, before.test, before.seed):
-        return "--val, --test or --seed changed"
-    return None

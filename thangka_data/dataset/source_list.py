@@ -8,7 +8,6 @@ from pathlib import Path
 
 from thangka_data.dataset.manifest import Row
 from thangka_data.errors import ThangkaError, UsageError
-from thangka_data.sources.discover import SourceFiles
 from thangka_data.sources.survey import Survey
 from thangka_data.utils.files import located, short_hash
 from thangka_data.utils.report import counted
@@ -40,12 +39,16 @@ def sources_to_read(named: Sequence[Path], remembered: list[str], root: Path, re
     return sources
 
 
-def require_none_lost(absent: list[Row], sources: list[str], files: SourceFiles, found: Survey, root: Path) -> None:
-    """Paintings may leave one by one, but not for their source being gone, as when a drive is not mounted."""
-    orphans = [
-        row for row in absent if row.state == "present" and row.source not in sources and row.stem not in found.unsound
-    ]
-    folders = {os.path.dirname(path) for path in files.label_files}
+def require_none_lost(
+    absent: list[Row], sources: list[str], folders: set[str], left_out_stems: set[str], root: Path
+) -> None:
+    """Paintings may leave one by one, but not for their source being gone, as when a drive is not mounted.
+
+    A row whose source is not among `sources` is accounted for if it was left out, or if its file was in `folders`.
+    """
+    kept = set(sources)
+    leaving = [row for row in absent if row.state == "present"]
+    orphans = [row for row in leaving if row.source not in kept and row.stem not in left_out_stems]
     for row in orphans:
         if not any(short_hash(os.path.join(folder, f"{row.stem}.json")) == row.label_key for folder in folders):
             source = from_dataset(row.source, root) if row.source else "a source that is not named"

@@ -20,51 +20,89 @@ _NAMES_SHOWN = 10
 
 
 class Draw(NamedTuple):
-    splits: tuple[str, ...]  # those that no source states
-    stated: str | None  # what the sources state of the paintings that they are drawn from
+    """What the sources leave to chance. Where every split is stated but none is val, val is drawn from train."""
 
+    stated: set[str | None]  # None stands for the paintings whose sources state nothing
+    splits: tuple[str, ...]  # those that are drawn
 
-def draw_for(paintings: list[Painting]) -> Draw:
-    """Where every painting's split is stated but none is val, val is drawn from train."""
-    stated = {painting.split for painting in paintings}
-    if None in stated:
-        return Draw(tuple(split for split in HELD_OUT if split not in stated), None)
-    return Draw(("val",) if "train" in stated and "val" not in stated else (), "train")
+    @classmethod
+    def of(cls, paintings: list[Painting]) -> "Draw":
+        stated = {painting.split for painting in paintings}
+        if None in stated:
+            return cls(stated, tuple(split for split in HELD_OUT if split not in stated))
+        return cls(stated, ("val",) if "train" in stated and "val" not in stated else ())
+
+    def counts(self, stated: set[str]) -> bool:
+        """Whether the shares are shares of a group whose sources state this."""
+        return not stated or None not in self.stated
+
+    def overrules(self, stated: set[str], had: set[str]) -> bool:
+        """Whether a group that is stated to be in train was drawn for val, or may be now."""
+        if stated != {"train"} or "val" in self.stated:
+            return False
+        return had == {"val"} or (not had and None not in self.stated)
 
 
 def choose_splits(
     paintings: list[Painting], rows: list[Row], duplicates: list[list[int]], settings: Settings
 ) -> list[Finding]:
-    """Set `split` on every row. A painting that is kept out of its split has its row marked as left out."""
-    draw, val_is_stated = draw_for(paintings), any(painting.split == "val" for painting in paintings)
-    findings, undecided, in_draw = [], [], []
+    """Set `split` on every row. A painting that may not enter its split has its row marked as left out."""
+    draw, findings = Draw.of(paintings), []
+    undecided, counted = list[list[int]](), list[int]()
     for group in _groups(rows, duplicates):
         members = [rows[index] for index in group]
-        barred = [index for index in group if paintings[index].train_only]
-        had = {row.split for row in members if row.split and (barred or not row.provisional)}
         stated = {split for index in group if (split := paintings[index].split)}
-        drawable = not barred and stated <= {draw.stated}
-        if stated == {"train"} and not val_is_stated and not barred and (had == {"val"} or (drawable and not had)):
-            stated = set()  # val is, or was, drawn from it
-        wanted = _pinned(members) or stated
-        in_draw += group if drawable or not (barred or draw.stated is None) else []
-        if not (wanted or had or barred):
-            undecided.append(group)
-            _place(members, "", provisional=False)
+        if barred := [index for index in group if paintings[index].train_only]:
+            findings += _place_barred(paintings, rows, group, barred, _pinned(members) or stated)
             continue
-        choices = wanted or (had | {"train"} if barred else had)
-        split = min(choices) if len(choices) == 1 else "train"
-        if len(choices) > 1 or (had - {split} and not any(row.moved_from for row in members)):
-            findings.append(_moved(members, split, bool(barred), bool(wanted)).about(paintings[group[0]].shown))
-        _place(members, split, provisional=bool(barred) and not wanted)
-        for index in barred if split != "train" else ():
-            rows[index].state = "left out"
-            message = f"belongs in {split}, and is left out while it is {paintings[index].train_only}"
-            findings.append(warning("train-only", message).about(paintings[index].shown))
+        if draw.counts(stated):
+            counted += group
+        had = {row.split for row in members if row.split and not row.provisional}
+        wanted = _pinned(members) or (set() if draw.overrules(stated, had) else stated)
+        if wanted or had:
+            why = "is pinned, or has its split stated" if len(wanted) == 1 else "is in two splits"
+            findings += _place(members, wanted or had, had, why, paintings[group[0]])
+        else:
+            undecided.append(group)
+            for row in members:
+                row.split = ""
+        for row in members:
+            row.provisional = False
     undecided.sort(key=lambda group: short_hash(f"{settings.seed} {min(rows[index].digest for index in group)}"))
     shares = {split: getattr(settings, split) for split in draw.splits}
-    _balance([painting.kind for painting in paintings], rows, in_draw, undecided, shares)
+    _balance([painting.kind for painting in paintings], rows, counted, undecided, shares)
     return findings
+
+
+def _place_barred(
+    paintings: list[Painting], rows: list[Row], group: list[int], barred: list[int], wanted: set[str]
+) -> list[Finding]:
+    """The group goes to train. If it is wanted elsewhere, the members that are `barred` from there stay out."""
+    members = [rows[index] for index in group]
+    had = {row.split for row in members if row.split}
+    for row in members:
+        row.provisional = not wanted and (row.provisional or row.split != "train")
+    why = "is pinned, or has its split stated" if wanted else f"is {paintings[barred[0]].train_only}"
+    findings = _place(members, wanted or {"train"}, had, why, paintings[group[0]])
+    for index in barred:
+        if rows[index].split != "train":
+            rows[index].state = "left out"
+            message = f"belongs in {rows[index].split}, and is left out while it is {paintings[index].train_only}"
+            findings.append(warning("train-only", message).about(paintings[index].shown))
+    return findings
+
+
+def _place(members: list[Row], choices: set[str], had: set[str], why: str, first: Painting) -> list[Finding]:
+    """Several choices mean train. A move is reported unless the user has just made it."""
+    split = min(choices) if len(choices) == 1 else "train"
+    for row in members:
+        row.pinned = row.pinned and row.split == split
+        row.split = split
+    if len(choices) == 1 and (had <= {split} or any(row.moved_from for row in members)):
+        return []
+    names = ", ".join(row.name for row in members[:_NAMES_SHOWN])
+    message = f"this painting, or its group, {why}, so these move to {split}: {names}"
+    return [warning("split-moved", message).about(first.shown)]
 
 
 def _groups(rows: list[Row], duplicates: list[list[int]]) -> list[list[int]]:
@@ -88,36 +126,18 @@ def _pinned(members: list[Row]) -> set[str]:
     return splits
 
 
-def _place(members: list[Row], split: str, provisional: bool) -> None:
-    for row in members:
-        row.provisional = provisional and (row.provisional or row.split != "train")
-        row.pinned = row.pinned and row.split == split
-        row.split = split
-
-
-def _moved(members: list[Row], split: str, barred: bool, wanted: bool) -> Finding:
-    if wanted:
-        why = "it or a copy of it is pinned, or has its split stated by its source"
-    elif barred:
-        why = "it or a copy of it is unreviewed, or named as an augmented copy"
-    else:
-        why = "it has copies in two splits"
-    names = ", ".join(row.name for row in members[:_NAMES_SHOWN])
-    return warning("split-moved", f"{why}, so these move to {split}: {names}")
-
-
 def _balance(
-    kinds: list[str], rows: list[Row], in_draw: list[int], undecided: list[list[int]], shares: dict[str, float]
+    kinds: list[str], rows: list[Row], counted: list[int], undecided: list[list[int]], shares: dict[str, float]
 ) -> None:
     """Fill each kind's quota, rarest kind first. What rounding takes from one kind is made up in the next."""
-    sizes = Counter(kinds[index] for index in in_draw)
-    placed = Counter((kinds[index], rows[index].split) for index in in_draw)
+    sizes = Counter(kinds[index] for index in counted)
+    placed = Counter((kinds[index], rows[index].split) for index in counted)
     filled, seen = Counter[str](), 0
     spare = sum(row.split in ("", "train") for row in rows) - 1  # train is never left empty
     for kind in sorted(sizes, key=lambda kind: (sizes[kind], kind)):
         seen += sizes[kind]
         filled.update({split: placed[kind, split] for split in shares})
-        least = 1 if seen == len(in_draw) else 0
+        least = 1 if seen == len(counted) else 0
         quotas = {split: max(int(share * seen + 0.5), least) if share else 0 for split, share in shares.items()}
         for group in undecided:
             if kinds[group[0]] == kind:

@@ -34,7 +34,7 @@ class Survey:
     findings: list[Finding] = field(default_factory=list)
     left_out: Counter[str] = field(default_factory=Counter)  # by reason
     images: set[str] = field(default_factory=set)  # all that label files name, sound or not
-    unsound: set[str] = field(default_factory=set)  # the stems of what was left out
+    left_out_stems: set[str] = field(default_factory=set)  # of their label files and images
 
 
 def survey(files: SourceFiles, settings: ReadSettings, cache: Cache, fast: bool, unreviewed: bool) -> Survey:
@@ -69,7 +69,7 @@ def _labelled(files: SourceFiles, settings: ReadSettings, cache: Cache, unreview
             painting = reading.painting
             if reason := _reason_to_leave_out(reading, unreviewed):
                 result.left_out[reason] += 1
-                result.unsound |= {portable_stem(stem_of(name)) for name in (path, reading.image)}
+                result.left_out_stems |= {portable_stem(stem_of(name)) for name in (path, reading.image)}
             elif painting:
                 origin, name = files.origins[path], os.path.basename(path)
                 painting.shown, painting.source, painting.split = shown, origin.source, painting.split or origin.split
@@ -167,7 +167,7 @@ def _inspect_all(result: Survey, encoding: str, cache: Cache, fast: bool) -> Non
         if isinstance(outcome, Finding):
             result.findings.append(outcome.about(painting.shown))
             result.left_out["with errors"] += 1
-            result.unsound.add(portable_stem(painting.stem))
+            result.left_out_stems.add(portable_stem(painting.stem))
             continue
         painting.digest, painting.signature = outcome.digest, outcome.signature
         cache.put("digests", painting.image_key, f"{outcome.digest} {outcome.signature}".encode())
