@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 import torch
 
-from gan.ageing import age
 from gan.cyclegan import CycleGan
 from gan.data import CropSource
 from gan.presets import PRESETS, save_generator
@@ -146,6 +145,8 @@ class _Trainer:
         return means
 
     def _save(self, losses: dict[str, float]) -> None:
+        from gan.ageing import age  # numba is slow to import
+
         history, generator = self.result.history, self.model.averaged
         history.append({"step": self.step, **losses})
         progress = {"step": self.step, "seconds": self.budget.seconds, "settings": asdict(self.settings)}
