@@ -13,6 +13,7 @@ import torch
 from gan.device_ageing import DeviceAger
 from gan.networks import Generator
 from gan.presets import BUNDLED, load_generator
+from gan.strength import strength_map
 from thangka_data.errors import Finding, ThangkaError, refusal
 from thangka_data.imaging.images import encode_image, find_images, output_stems, read_image, size_of
 from thangka_data.imaging.limits import within_memory
@@ -41,22 +42,24 @@ class Damage:
 
     path: Path = BUNDLED
     device: str = "cpu"
-    gpu: Callable[[np.ndarray, int], np.ndarray] | None = field(default=None, repr=False)  # set by `on`
+    gpu: Callable[..., np.ndarray] | None = field(default=None, repr=False)  # set by `on`
 
     def __call__(self, pixels: np.ndarray, seed: int) -> np.ndarray:
+        generator = _generator(self.path, stamp_of(self.path))
         if self.gpu and pixels.shape[0] * pixels.shape[1] <= _MOST_PIXELS_ON_A_GPU:
-            return self.gpu(np.ascontiguousarray(pixels), seed)
+            strength = strength_map(seed, generator.field_size(size_of(pixels)))
+            return self.gpu(np.ascontiguousarray(pixels), strength, seed)
         from gan.ageing import age  # numba is slow to import
 
         threads = torch.get_num_threads()
         torch.set_num_threads(1)  # workers share the cores, and sums come out alike for any number of them
         try:
-            return age(_generator(self.path, stamp_of(self.path)), pixels, seed)
+            return age(generator, pixels, seed)
         finally:
             torch.set_num_threads(threads)
 
     def on_device(self, pixels: torch.Tensor, seed: int) -> torch.Tensor:
-        return _device_ager(self.path, stamp_of(self.path), pixels.device)(pixels, seed)
+        return _device_ager(self.path, stamp_of(self.path), pixels.device).on_tensor(pixels, seed)
 
     @contextmanager
     def on(self, device: torch.device, workers: int | None = None) -> Iterator["Damage"]:
@@ -64,6 +67,7 @@ class Damage:
         if device.type == "cpu":
             yield self
             return
+        _generator(self.path, stamp_of(self.path))  # forked workers inherit it
         ager = DeviceAger(load_generator(self.path)[0], device)
         with serving(ager.on_array, workers or core_count(), _MESSAGE_BYTES) as served:
             yield replace(self, device=device.type, gpu=served)

@@ -1,7 +1,6 @@
 """Ageing in tensors throughout, for a GPU. It follows `ageing.age`, with other random numbers in the mottle."""
 
 import math
-import threading
 from collections.abc import Callable
 
 import numpy as np
@@ -9,49 +8,50 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from gan.networks import GRAIN_SIDE, CompactGenerator, Generator, grain, to_unit_range
+from gan.networks import CompactGenerator, Generator, grain, to_unit_range
 from gan.strength import strength_map
+from thangka_torch.devices import on_launching_thread, sent_ahead
 from thangka_torch.graphs import Graphed
 
 _SQUARES = 4  # the sizes that a compact generator is run at
 
 
 class DeviceAger:
-    """Threads may share one: their copies to and from the device then overlap."""
-
     def __init__(self, generator: Generator, device: torch.device) -> None:
         self._generator, self._device = generator.to(device), device
         self._rng = torch.Generator(device)
-        self._lock = threading.Lock()
         self._grain = torch.tensor(grain(), device=device)
         self._is_local = isinstance(generator, CompactGenerator)  # padding then changes only the cells beside it
         self._field: Callable[..., Tensor] = generator.field
         if self._is_local and device.type == "cuda":
             self._field = Graphed(generator.field, device, _SQUARES)
 
-    def on_array(self, pixels: np.ndarray, seed: int) -> np.ndarray:
-        return self(torch.from_numpy(pixels).to(self._device), seed).cpu().numpy()
+    def on_array(self, pixels: np.ndarray, strength: np.ndarray, seed: int) -> np.ndarray:
+        """Several threads may call it. Their copies to and from the device then overlap."""
+        tensors = [torch.from_numpy(array).to(self._device) for array in (pixels, strength)]
+        return on_launching_thread(self._device, self._age, *tensors, seed).cpu().numpy()
+
+    def on_tensor(self, pixels: Tensor, seed: int) -> Tensor:
+        strength = strength_map(seed, self._generator.field_size((pixels.shape[1], pixels.shape[0])))
+        return self._age(pixels, sent_ahead(torch.from_numpy(strength), self._device), seed)
 
     @torch.no_grad()
-    def __call__(self, pixels: Tensor, seed: int) -> Tensor:
-        """(H, W, 3) bytes."""
+    def _age(self, pixels: Tensor, strength: Tensor, seed: int) -> Tensor:
+        """`pixels` is (H, W, 3) bytes, and `strength` has the size of the field."""
         height, width = pixels.shape[:2]
-        columns, rows = self._generator.field_size((width, height))
-        strength = torch.from_numpy(strength_map(seed, (columns, rows)))
-        if self._device.type == "cuda":
-            strength = strength.pin_memory()
-        with self._lock:
-            image = to_unit_range(pixels[None])
-            small = self._padded(F.adaptive_avg_pool2d(image, (rows, columns)))
-            field = self._field(small, *self._generator.noise(small, self._rng.manual_seed(seed)))
-            field = field[..., :rows, :columns] * strength.to(self._device, non_blocking=True)
-            field = F.interpolate(field.contiguous(), (height, width), mode="bilinear")[0].unflatten(0, (3, 5))
-            specks = self._grain.repeat(math.ceil(height / GRAIN_SIDE), math.ceil(width / GRAIN_SIDE))
-            aged = image[0] + field[:, 4]
-            for column, values in enumerate([*image[0], specks[:height, :width]]):
-                aged.addcmul_(field[:, column], values)
-            aged = aged.mul_(127.5).add_(128).clamp_(0, 255)
-            return aged.permute(1, 2, 0).to(torch.uint8, memory_format=torch.contiguous_format)
+        rows, columns = strength.shape
+        image = to_unit_range(pixels[None])
+        small = self._padded(F.adaptive_avg_pool2d(image, (rows, columns)))
+        field = self._field(small, *self._generator.noise(small, self._rng.manual_seed(seed)))
+        field = (field[..., :rows, :columns] * strength).contiguous()
+        field = F.interpolate(field, (height, width), mode="bilinear")[0].unflatten(0, (3, 5))
+        if self._grain.shape[0] < height or self._grain.shape[1] < width:
+            self._grain = self._grain.repeat(*(math.ceil(a / b) for a, b in zip((height, width), self._grain.shape)))
+        aged = image[0] + field[:, 4]
+        for column, values in enumerate([*image[0], self._grain[:height, :width]]):
+            aged.addcmul_(field[:, column], values)
+        aged = aged.mul_(127.5).add_(128).clamp_(0, 255)
+        return aged.permute(1, 2, 0).to(torch.uint8, memory_format=torch.contiguous_format)
 
     def _padded(self, small: Tensor) -> Tensor:
         """To one of a few squares, since each new shape costs a GPU far more than an image does."""

@@ -5,17 +5,21 @@ import os
 import shutil
 import sysconfig
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any, TypeVar
 
 import torch
 from torch.nn import functional as F
 
 from thangka_data.errors import ThangkaError
 
+Result = TypeVar("Result")
+_launcher = ThreadPoolExecutor(1)  # its thread starts on first use
 _log = logging.getLogger("thangka")
 _FAILURES = (RuntimeError, AssertionError, ImportError, TypeError)  # how torch refuses a device or an operator
 
@@ -88,6 +92,20 @@ def autocast(device: torch.device, dtype: torch.dtype) -> torch.autocast:
 def loss_scaler(device: torch.device, dtype: torch.dtype) -> torch.amp.GradScaler:
     """Small gradients vanish in float16 unless the loss is scaled. With any other type it does nothing."""
     return torch.amp.GradScaler(device.type, init_scale=2.0**10, enabled=dtype == torch.float16)
+
+
+def sent_ahead(tensor: torch.Tensor, device: torch.device) -> torch.Tensor:
+    """Only a copy from pinned memory is sure not to wait for what the GPU is still working on."""
+    if device.type == "cuda":
+        return tensor.pin_memory().to(device, non_blocking=True)
+    return tensor.to(device)
+
+
+def on_launching_thread(device: torch.device, function: Callable[..., Result], *arguments: Any) -> Result:
+    """A GPU's work goes through one thread, since cuDNN and cuBLAS set themselves up anew in each."""
+    if device.type == "cpu":
+        return function(*arguments)
+    return _launcher.submit(function, *arguments).result()
 
 
 @contextmanager

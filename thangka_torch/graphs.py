@@ -14,7 +14,8 @@ class Graphed:
     """A function of tensors that is replayed from a CUDA graph, one for each set of shapes.
 
     It must not wait for the GPU or make shapes that depend on values. Its first call with some shapes is an ordinary
-    one, which compiles kernels and makes optimisers' state. What it returns holds until the next call.
+    one, which compiles kernels and makes optimisers' state. Call it from one thread. What it returns holds until the
+    next call.
     """
 
     def __init__(self, function: Callable[..., Any], device: torch.device, most_graphs: int = 1) -> None:

@@ -11,6 +11,7 @@ from torch.nn import functional as F
 from mythpose.data.plans import Plan, Plans, Tile
 from thangka_data.augment.classic import MOST_PLACEMENTS, blur_taps
 from thangka_data.imaging.masking import GREY
+from thangka_torch.devices import sent_ahead
 
 _SHARE_OF_FREE_MEMORY = 0.35
 _SHARED_MEMORY_BYTES = 2**31  # where the device's memory is the computer's own
@@ -28,6 +29,7 @@ class Renderer:
         plans.resident = min(len(plans.samples), room // (3 * width * height))
         count = plans.resident + MOST_PLACEMENTS * plans.size
         self._slots = torch.empty(count, height, width, 3, dtype=torch.uint8, device=device)
+        self._stream = torch.cuda.Stream(device) if device.type == "cuda" else None
         self._decoders = ThreadPoolExecutor(threads)
         self._loading: dict[int, Future[None]] = {}
 
@@ -35,7 +37,17 @@ class Renderer:
         self._decoders.shutdown(cancel_futures=True)
 
     def __call__(self, plan: Plan) -> Tensor:
-        """(B, H, W, 3) bytes."""
+        """(B, H, W, 3) bytes. On CUDA they are drawn in a stream of their own, beside the previous step."""
+        if self._stream is None:
+            return self._draw(plan)
+        with torch.cuda.stream(self._stream):
+            pixels = self._draw(plan)
+        consumer = torch.cuda.current_stream(self._device)
+        consumer.wait_stream(self._stream)
+        pixels.record_stream(consumer)
+        return pixels
+
+    def _draw(self, plan: Plan) -> Tensor:
         resident = self._plans.resident
         self._await([tile.slot for tile in plan.tiles if tile.slot < resident])
         if len(plan.sent):
@@ -44,24 +56,21 @@ class Renderer:
         for level in {tile.halvings for tile in plan.tiles}:
             rows = [row for row, tile in enumerate(plan.tiles) if tile.halvings == level]
             pictures = self._pictures([plan.tiles[row] for row in rows])
-            warped.update(zip(rows, _warp(pictures, self._send(plan.inverses[rows]), level, plan.canvas_wh)))
+            warped.update(
+                zip(rows, _warp(pictures, sent_ahead(plan.inverses[rows], self._device), level, plan.canvas_wh))
+            )
         canvases = torch.empty(len(plan.colours), 3, *plan.canvas_wh[::-1], device=self._device)
         for row, tile in enumerate(plan.tiles):
             x1, y1, x2, y2 = tile.window
             torch.add(warped[row][:, y1:y2, x1:x2], GREY, out=canvases[tile.image, :, y1:y2, x1:x2])
-        colours = self._send(plan.colours)
+        colours = sent_ahead(plan.colours, self._device)
         coloured = torch.baddbmm(colours[..., 3:], colours[..., :3], canvases.flatten(2))
         canvases = coloured.clamp_(0, 255).view(canvases.shape)
         if blurred := [image for image, sigma in enumerate(plan.blurs) if sigma]:
-            index = self._send(torch.tensor(blurred))
-            canvases[index] = _blur(canvases[index], self._send(_padded_taps([plan.blurs[i] for i in blurred])))
+            index = sent_ahead(torch.tensor(blurred), self._device)
+            taps = sent_ahead(_padded_taps([plan.blurs[image] for image in blurred]), self._device)
+            canvases[index] = _blur(canvases[index], taps)
         return canvases.round_().permute(0, 2, 3, 1).to(torch.uint8, memory_format=torch.contiguous_format)
-
-    def _send(self, tensor: Tensor) -> Tensor:
-        """Only a copy from pinned memory is sure not to wait for the step that the GPU is still working on."""
-        if self._device.type == "cuda":
-            return tensor.pin_memory().to(self._device, non_blocking=True)
-        return tensor.to(self._device)
 
     def _await(self, indices: list[int]) -> None:
         """The first batch's images go first. The others are decoded while its step compiles kernels."""
@@ -75,7 +84,7 @@ class Renderer:
         self._slots[index].copy_(torch.from_numpy(self._plans.in_slot(self._plans.read(index))))
 
     def _pictures(self, tiles: list[Tile]) -> Tensor:
-        pictures = self._slots.index_select(0, self._send(torch.tensor([tile.slot for tile in tiles])))
+        pictures = self._slots.index_select(0, sent_ahead(torch.tensor([tile.slot for tile in tiles]), self._device))
         for picture, tile in zip(pictures, tiles):
             if self._plans.recipe.damage and tile.damage_seed is not None:
                 inside = picture[: tile.size_wh[1], : tile.size_wh[0]]

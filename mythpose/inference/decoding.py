@@ -10,7 +10,8 @@ from thangka_data.core.annotation import Annotation, box_areas, box_ious
 from thangka_data.core.schema import Schema
 
 _MOST_CANDIDATES, _MOST_LIMBS = 1000, 500  # of each part
-_SAME_JOINTS, _SAME_BOX = 0.35, 0.5
+_SAME_JOINTS, _SAME_BOX, _SURELY_SAME_BOX = 0.35, 0.5, 0.85
+_BLOCK = 24  # candidates that are compared with the rest at once
 _AGREEING = 0.5
 _VOTING_MARGIN = 4
 _LEAST_SCORE = 0.03  # assembly may still raise a limb this weak
@@ -31,13 +32,11 @@ def limbs_of(
 ) -> Annotation:
     """The arrays are the network's decoded outputs for one image: (A, 4), (A, P) and (A, K, values)."""
     least = min(conf, _LEAST_SCORE)
-    rows = [
-        row for part, own in enumerate(probabilities.T) for row in _suppress(boxes, own, joints, part, schema, least)
-    ]
-    rows.sort(key=lambda row: -row[0])
-    scores, classes = np.array([row[0] for row in rows], float), np.array([row[1] for row in rows], int)
-    boxes = np.array([row[2] for row in rows], float).reshape(-1, 4)
-    joints = np.array([row[3] for row in rows], float).reshape(-1, *joints.shape[1:])
+    by_part = [_suppress(boxes, own, joints, part, schema, least) for part, own in enumerate(probabilities.T)]
+    classes = np.repeat(np.arange(len(by_part)), [len(scores) for scores, _, _ in by_part])
+    scores, boxes, joints = (np.concatenate(arrays).astype(float) for arrays in zip(*by_part))
+    best_first = np.argsort(-scores, kind="stable")
+    classes, scores, boxes, joints = (array[best_first] for array in (classes, scores, boxes, joints))
     xy = joints[..., XY].clip(boxes[:, None, :2], boxes[:, None, 2:])
     keypoints = keypoints_of(xy, joints[..., MARKS], schema.slots_of_part[classes])
     figures, scores = assemble(boxes, classes, scores, joints, schema)
@@ -48,30 +47,46 @@ def limbs_of(
 
 def _suppress(
     boxes: np.ndarray, scores: np.ndarray, joints: np.ndarray, part: int, schema: Schema, conf: float
-) -> list[tuple[float, int, np.ndarray, np.ndarray]]:
-    """Each limb is the mean of the candidates that agree with the best one.
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The scores, boxes and joints of one part's limbs. Each is the mean of the candidates that agree with the best."""
+    order = np.flatnonzero(scores >= conf / _VOTING_MARGIN)  # weaker ones still have a vote
+    order = order[np.argsort(-scores[order], kind="stable")[:_MOST_CANDIDATES]]
+    boxes, scores, joints = boxes[order], scores[order], joints[order]
+    free = np.ones(len(order), bool)
+    leaders: list[int] = []
+    votes = []
+    while len(leaders) < _MOST_LIMBS and len(block := np.flatnonzero(free & (scores >= conf))[:_BLOCK]):
+        same, agreeing = _compare(block, boxes, joints, part, schema)
+        for row, leader in enumerate(block.tolist()):
+            if free[leader]:
+                leaders.append(leader)
+                votes.append(agreeing[row] & free)
+                free &= ~same[row]
+    weights = np.array(votes[:_MOST_LIMBS], scores.dtype).reshape(min(len(votes), _MOST_LIMBS), len(scores)) * scores
+    weights /= weights.sum(1, keepdims=True)
+    return scores[leaders[:_MOST_LIMBS]], weights @ boxes, np.tensordot(weights, joints, 1)
+
+
+def _compare(
+    rows: np.ndarray, boxes: np.ndarray, joints: np.ndarray, part: int, schema: Schema
+) -> tuple[np.ndarray, np.ndarray]:
+    """For the candidates `rows` against all: whether they are the same limb, and near enough to be averaged.
 
     Fanned arms and crossed legs share most of a box. So limbs are told apart by the joint in which they differ
     most, leaving out shoulders and hips, which may be shared.
     """
-    order = np.flatnonzero(scores >= conf / _VOTING_MARGIN)  # weaker ones still have a vote
-    order = order[np.argsort(-scores[order], kind="stable")[:_MOST_CANDIDATES]]
-    boxes, scores, joints = boxes[order], scores[order], joints[order]
-    own = schema.slots_of_part[part] & ~schema.shared
-    xy, spreads = joints[:, own, XY], 8 * schema.sigmas[own] ** 2
-    by_joints = schema.parts[part].role == "limb" and own.any()
-    left, limbs = np.arange(len(order)), list[tuple[float, int, np.ndarray, np.ndarray]]()
-    while len(left) and scores[left[0]] >= conf and len(limbs) < _MOST_LIMBS:
-        best = left[0]
-        overlap = box_ious(boxes[best, None], boxes[left])[0]
-        same = overlap > _SAME_BOX
-        if by_joints:
-            distances = ((xy[left] - xy[best]) ** 2).sum(2) / spreads / max(box_areas(boxes[best]), 1)
-            same = (np.exp(-distances.max(1)) > _SAME_JOINTS) | (overlap > 0.85)
-        voters = same & (overlap > _AGREEING)
-        same[0] = voters[0] = True
-        weights = scores[left[voters]] / scores[left[voters]].sum()
-        merged = np.tensordot(weights, joints[left[voters]], 1)
-        limbs.append((float(scores[best]), part, weights @ boxes[left[voters]], merged))
-        left = left[~same]
-    return limbs
+    overlap = box_ious(boxes[rows], boxes)
+    same = overlap > _SAME_BOX
+    telling = np.flatnonzero(schema.slots_of_part[part] & ~schema.shared)
+    if schema.parts[part].role == "limb" and len(telling):
+        farthest = np.zeros_like(overlap)
+        for slot in telling:
+            xs, ys = joints[:, slot, XY].T
+            squares = (xs[rows, None] - xs) ** 2 + (ys[rows, None] - ys) ** 2
+            farthest = np.maximum(farthest, squares / float(8 * schema.sigmas[slot] ** 2))
+        areas = np.maximum(box_areas(boxes[rows]), 1)[:, None]
+        same = (np.exp(-farthest / areas) > _SAME_JOINTS) | (overlap > _SURELY_SAME_BOX)
+    agreeing = same & (overlap > _AGREEING)
+    themselves = np.arange(len(rows)), rows
+    same[themselves] = agreeing[themselves] = True
+    return same, agreeing

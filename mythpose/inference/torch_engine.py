@@ -1,7 +1,5 @@
 """Running a model for prediction, in torch."""
 
-import threading
-from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import numpy as np
@@ -11,9 +9,7 @@ from mythpose.models.families import Network
 from mythpose.models.folding import folded
 from mythpose.models.head import Raw, decode
 from mythpose.models.matmul_conv import use_matmul_convolutions
-from thangka_torch.devices import autocast, compute_dtype, memory_guard
-
-_GPU_LOCK = threading.Lock()  # several threads' batches at once would only take more memory
+from thangka_torch.devices import autocast, compute_dtype, memory_guard, on_launching_thread
 
 
 class TorchEngine:
@@ -33,12 +29,12 @@ class TorchEngine:
     def precision(self) -> torch.autocast:
         return autocast(self.device, self._dtype)
 
-    def _turn(self) -> AbstractContextManager[Any]:
-        return nullcontext() if self.backend == "cpu" else _GPU_LOCK
-
     def __call__(self, batch: np.ndarray, least_score: float = 0.0) -> list[Any]:
-        pixels = torch.from_numpy(batch).to(self.device)
-        with self._turn(), memory_guard("give a smaller --imgsz"), torch.inference_mode():
+        with memory_guard("give a smaller --imgsz"):
+            return on_launching_thread(self.device, self._run, torch.from_numpy(batch).to(self.device), least_score)
+
+    def _run(self, pixels: torch.Tensor, least_score: float) -> list[Any]:
+        with torch.inference_mode():
             with self.precision():
                 raw = self.model(pixels)
             if not isinstance(raw, Raw):
@@ -48,5 +44,5 @@ class TorchEngine:
             kept = Raw(
                 raw.edges[image, anchor], raw.parts[image, anchor], raw.joints[image, anchor], raw.anchors[anchor]
             )
-            ends = np.searchsorted(image.cpu().numpy(), range(1, len(batch)))
+            ends = np.searchsorted(image.cpu().numpy(), range(1, len(pixels)))
             return [np.split(output.cpu().numpy(), ends) for output in decode(kept)]

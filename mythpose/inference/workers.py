@@ -1,5 +1,6 @@
 """Predicting on many files with every core: workers decode, assemble and write, and share the one GPU."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -10,7 +11,7 @@ import numpy as np
 
 from mythpose.inference.canvas import batches_by_canvas
 from mythpose.inference.engines import Engine, batch_size
-from thangka_data.utils.parallel import parallel_map, worker_count
+from thangka_data.utils.parallel import core_count, parallel_map, worker_count
 from thangka_data.utils.serving import serving
 
 Model = TypeVar("Model")  # a Predictor or a Refiner
@@ -29,7 +30,8 @@ def map_batches(
 ) -> list[Result]:
     """`work(model, batch)` for batches of items whose images share a canvas. The results are in the items' order."""
     engine: Engine = model.engine  # type: ignore[attr-defined]
-    batches = batches_by_canvas(sizes_wh, model.imgsz, batch_size(engine))  # type: ignore[attr-defined]
+    most = min(batch_size(engine), math.ceil(len(items) / core_count()))  # every core gets some
+    batches = batches_by_canvas(sizes_wh, model.imgsz, most)  # type: ignore[attr-defined]
     alone = in_process or len(items) <= _FEW or engine.backend == "onnx"  # ONNX Runtime spreads the work itself
     workers = 1 if alone else worker_count(len(batches), sizes_wh)
     jobs = [[items[index] for index in batch] for batch in batches]

@@ -81,8 +81,8 @@ class SelfAttention(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         matching, values = self.project(x).chunk(2, 1)
         queries, keys = matching.flatten(2).unflatten(1, (2, 2, -1)).unbind(1)  # each (B, heads, C / 4, H·W)
-        weights = (keys.transpose(2, 3) @ queries * keys.shape[2] ** -0.5).softmax(2)
-        mixed = values.flatten(2).unflatten(1, (2, -1)) @ weights
+        weights = (queries.mT @ keys * keys.shape[2] ** -0.5).softmax(3)
+        mixed = values.flatten(2).unflatten(1, (2, -1)) @ weights.mT
         return self.out(self.position(values) + mixed.reshape(x.shape))
 
 

@@ -1,7 +1,7 @@
 """Convolutions as matrix products, for prediction on CUDA.
 
-cuDNN plans each convolution anew for each shape, which takes seconds for one network. Paintings come in many shapes,
-and padding them to one costs accuracy. A matrix product needs no plan.
+cuDNN plans each convolution anew for each shape, and compiles the depthwise ones, which takes seconds for one network.
+Paintings come in many shapes, and padding them to one costs accuracy. A matrix product needs no plan.
 """
 
 import torch
@@ -32,11 +32,11 @@ class _MatmulConv(nn.Conv2d):
 
 def use_matmul_convolutions(model: nn.Module) -> None:
     for module in model.modules():
-        if isinstance(module, nn.Conv2d) and _is_plain(module):
+        if isinstance(module, nn.Conv2d) and is_plain(module):
             module.__class__ = _MatmulConv
 
 
-def _is_plain(conv: nn.Conv2d) -> bool:
+def is_plain(conv: nn.Conv2d) -> bool:
     """timm has convolutions of its own, which pad or standardise as they go."""
     ours = type(conv) is nn.Conv2d or type(conv).__module__.startswith("mythpose.")
     padded_with_zeros = conv.padding_mode == "zeros" and not isinstance(conv.padding, str)

@@ -24,6 +24,11 @@ class Architecture:
     width: int = 16  # of the first layer
 
 
+def _doubled(x: Tensor) -> Tensor:
+    with torch.autocast(x.device.type, enabled=False):  # on CUDA it would repeat the values in float32
+        return F.interpolate(x, scale_factor=2)
+
+
 class MythPose(nn.Module):
     def __init__(self, architecture: Architecture, schema: Schema, pretrained: bool = False) -> None:
         super().__init__()
@@ -44,8 +49,8 @@ class MythPose(nn.Module):
         """`pixels` is (B, H, W, 3) bytes, its sides multiples of 32."""
         low3, low4, low5 = self.backbone(pixels.permute(0, 3, 1, 2) / 255)
         low5 = self.context(low5)
-        middle = self.to_p4(torch.cat([F.interpolate(low5, scale_factor=2), low4], 1))
-        p3 = self.to_p3(torch.cat([F.interpolate(middle, scale_factor=2), low3], 1))
+        middle = self.to_p4(torch.cat([_doubled(low5), low4], 1))
+        p3 = self.to_p3(torch.cat([_doubled(middle), low3], 1))
         p4 = self.out_p4(torch.cat([self.from_p3(p3), middle], 1))
         p5 = self.out_p5(torch.cat([self.from_p4(p4), low5], 1))
         maps = [p3, p4, p5]

@@ -1,6 +1,7 @@
 """A model with all that changes as it learns."""
 
 import copy
+from collections import deque
 from typing import Any
 
 import torch
@@ -19,6 +20,7 @@ from thangka_torch.graphs import Graphed
 from thangka_torch.optimisers import restore_moments
 
 _AVERAGE_EVERY, _AVERAGE_SPAN = 4, 0.08  # steps; and the share of the steps so far that the average remembers
+_STEPS_AHEAD = 2
 _SPARE_LIMBS, _SPARE_PAIRS = 1.3, 2.0  # room for later batches, since each larger one needs a new graph
 
 
@@ -46,12 +48,13 @@ class Learner:
             self._network = nn.parallel.DistributedDataParallel(model, find_unused_parameters=unused)
         self._graphed: Graphed | None = None
         self._limb_room = self._pair_room = 0
+        self._queued: deque[torch.cuda.Event] = deque()
         if graphed and device.type == "cuda" and self._network is model:
             self._graphed = Graphed(self._step, device)
             if has_triton(device):  # launched from Python, these kernels would cost more than they save
-                from mythpose.models.fusing import fuse_batch_norms
+                from mythpose.models.fusing import use_triton_kernels
 
-                fuse_batch_norms(model)
+                use_triton_kernels(model)
 
     def update(self, pixels: Tensor, targets: Targets, step: int, share_used: float) -> Tensor:
         """Returns the terms of the loss."""
@@ -59,6 +62,7 @@ class Learner:
         pixels, *labels = (tensor.to(self.device, non_blocking=True) for tensor in (pixels, *targets))
         if self._graphed:
             terms = self._graphed(pixels, *self._padded(Targets(*labels))).clone()
+            self._keep_pace()
         else:
             terms = self._step(pixels, *labels)
         if step % _AVERAGE_EVERY == 0:
@@ -76,6 +80,12 @@ class Learner:
             optimiser.zero_grad()
         self._scaler.update()
         return terms.detach()
+
+    def _keep_pace(self) -> None:
+        """Stay just ahead of the GPU: each waiting batch takes memory, and the clock should be the GPU's."""
+        self._queued.append(torch.cuda.current_stream(self.device).record_event())
+        if len(self._queued) > _STEPS_AHEAD:
+            self._queued.popleft().synchronize()
 
     def _padded(self, targets: Targets) -> Targets:
         limbs, pairs = len(targets.classes), len(targets.pairs)

@@ -24,7 +24,7 @@ from thangka_data.utils.stopping import Budget, format_duration
 from thangka_torch.devices import memory_guard
 
 _VALIDATIONS, _LEAST_STEPS_BETWEEN = 10, 40
-_TRAINED_A_VALIDATED = 20  # on a GPU, which trains on an image faster than the CPU scores one
+_TRAINED_A_VALIDATED = 100  # on a GPU, which trains on an image faster than the CPU scores one
 _SECONDS_BETWEEN_SAVES, _SECONDS_BETWEEN_PICTURES = 120, 300
 _UNTIMED_STEPS, _TIMED_STEPS = 10, 10  # the first ones compile kernels and fill the cache
 _MOST_WORKERS, _MOST_PLANNERS = 16, 8

@@ -82,7 +82,12 @@ def test_a_device_ages_as_the_compiled_loop_does(device, monkeypatch):
     for seed in range(3):  # a GPU replays from the second on
         pixels = np.ascontiguousarray(painting(seed, 640)[0][: 640 - 8 * seed, :400])
         expected = Damage()(pixels, seed).astype(int)
-        assert np.abs(ager.on_array(pixels, seed) - expected).mean() < 0.3 < 5 < np.abs(pixels - expected).mean()
+        assert (
+            np.abs(Damage(gpu=ager.on_array)(pixels, seed) - expected).mean()
+            < 0.3
+            < 5
+            < np.abs(pixels - expected).mean()
+        )
 
 
 def test_workers_get_from_a_shared_device_what_it_gives_directly(device):
@@ -90,7 +95,7 @@ def test_workers_get_from_a_shared_device_what_it_gives_directly(device):
     pixels = painting(0)[0]
     with serving(ager.on_array, 2, 2**20) as served:
         aged = list(parallel_map(partial(Damage(gpu=served), pixels), range(8), "", workers=2, chunk=1))
-    assert all(np.array_equal(one, ager.on_array(pixels, seed)) for seed, one in enumerate(aged))
+    assert all(np.array_equal(one, Damage(gpu=ager.on_array)(pixels, seed)) for seed, one in enumerate(aged))
 
 
 def test_an_interrupted_apply_finishes_and_other_files_are_kept(source):

@@ -11,10 +11,10 @@ from mythpose.training.settings import TrainSettings
 from thangka_data.imaging.images import resize
 
 
-def batch(number, side):
+def batch(number, side, limbs=slice(None)):
     pictures = [painting(number + offset) for offset in range(4)]
     pixels = torch.stack([torch.from_numpy(resize(picture, (side, side))) for picture, _ in pictures])
-    return pixels, collate([labels.resized((side, side)) for _, labels in pictures], SCHEMA, (side, side))
+    return pixels, collate([labels.resized((side, side)).select(limbs) for _, labels in pictures], SCHEMA, (side, side))
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
@@ -27,8 +27,11 @@ def test_replayed_steps_are_the_same_steps(design, monkeypatch):
         torch.manual_seed(0)
         learner = Learner(build(design, SCHEMA), TrainSettings(design), torch.device("cuda"), [], graphed=replays)
         start = torch.cat([w.detach().flatten() for w in learner.model.parameters()])
+        limbs = slice(1 if isinstance(design, HrnetArchitecture) else None)  # a crop has one
         # The rate rises all the while, and the size changes once. Tiny steps keep rounding from growing.
-        terms = [learner.update(*batch(step, 128 + 32 * (step > 5)), step, 0.0006 + 1e-4 * step) for step in range(12)]
+        terms = [
+            learner.update(*batch(step, 128 + 32 * (step > 5), limbs), step, 0.0006 + 1e-4 * step) for step in range(12)
+        ]
         losses.append(torch.stack(terms))
         changes.append(torch.cat([w.detach().flatten() for w in learner.model.parameters()]) - start)
     assert (changes[0] - changes[1]).norm() < 0.2 * changes[0].norm()

@@ -33,7 +33,7 @@ def scan_with(kernels: ModuleType, decay: Tensor, drive: Tensor) -> Tensor:
 
 
 def scan(decay: Tensor, drive: Tensor) -> Tensor:
-    if torch.onnx.is_in_onnx_export() or torch.compiler.is_exporting():
+    if torch.compiler.is_exporting():
         return scan_by_doubling(decay, drive)
     if decay.device.type == "cpu":
         from mythpose.models.scan import cpu
