@@ -40,7 +40,7 @@ device_option = option("--device", help="cpu, cuda, cuda:N or mps.  [default: a 
 schema_option = option("--schema", type=FILE, help="A YAML file of parts and joints, in place of the Thangka one.")
 json_option = flag("--json", "as_json", help="Print only JSON.")
 weights_option = option(
-    "--weights", metavar="starter|FILE", help="The model.  [default: the best of the newest run in runs/, else starter]"
+    "--weights", metavar="starter|FILE", help="The model.  [default: the best run in runs/, else starter]"
 )
 refine_option = option(
     "--refine",
@@ -192,7 +192,7 @@ def augment(**options: Any) -> None:
 @option("--patience", type=int, metavar="N", help="Stop after this many validations without a better score.")
 @effect_options
 @flag("--include-seen", help="Also validate on paintings that the first weights were trained on.")
-@flag("--resume", help="Continue the run in --out, or the newest, with its settings.")
+@flag("--resume", help="Continue the run in --out, or the newest, with its dataset and settings.")
 @seed_option
 @device_option
 def train(**options: Any) -> None:
@@ -243,7 +243,7 @@ def export(**options: Any) -> None:
 @json_option
 @device_option
 def evaluate(as_json: bool, **options: Any) -> None:
-    """Score a model, or a folder of predictions, on one split."""
+    """Score a model, or a folder of predictions, on one split or on any source."""
     show(thangka.evaluate(**options, log=functools.partial(click.echo, err=True)), as_json)
 
 

@@ -17,12 +17,12 @@ from pathlib import Path
 
 from common import OFFLINE, THANGKA, collection, removing
 
-HERE = Path(__file__).parent
+HERE = Path(__file__).resolve().parent
 PARTS = ("train", "predict", "age", "gan")
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("source", type=Path)
 parser.add_argument("work", type=Path)
-parser.add_argument("--peer", type=Path)
+parser.add_argument("--peer", type=os.path.abspath)
 parser.add_argument("--count", type=int, default=6208)
 parser.add_argument("--device", default="cuda")
 parser.add_argument("--only", choices=PARTS, nargs="+", default=PARTS, help="predict needs an earlier train")
@@ -52,26 +52,29 @@ def show(name, text):
 
 
 def ours(args, out, *words):
-    removing(args.work / out)()
-    return timed(*THANGKA, *words, "--out", args.work / out, "--device", args.device)
+    removing(out)()
+    return timed(*THANGKA, *words, "--out", out, "--device", args.device)
 
 
 def peer(args, task, source, last):
     device = args.device.replace("cuda", "0")
-    return timed(args.peer, HERE / "peer_yolo_gpu.py", task, source, args.work / f"yolo-{task}", device, last)
+    return timed(args.peer, HERE / "peer_yolo_gpu.py", task, source, f"yolo-{task}", device, last)
 
 
 def train(args, dataset):
-    for name in ("train, 3 epochs, first time", "train, 3 epochs"):
-        seconds, lines = ours(args, "run", "train", dataset, "--epochs", 3)
-        said = find(lines, r"about (\d+) s more")
-        show(name, f"{seconds:.1f} s" + (f"; said {said[1]} s more, and took {seconds - said[0]:.1f}" if said else ""))
-    _, lines = ours(args, "steady", "train", dataset, "--epochs", args.steady_epochs)
-    log = json.loads((args.work / "steady/training.json").read_text())
+    runs = {"first time": [], "from the starter": [], "from random weights": ["--init", "none"]}
+    for name, options in runs.items():
+        removing("runs")()
+        seconds, lines = ours(args, "runs/short", "train", dataset, "--epochs", 3, *options)
+        show(f"train, 3 epochs, {name}", f"{seconds:.1f} s")
+        if said := find(lines, r"At ([\d,]+) images a second, it will take about (\d+) s more"):
+            show("", f"{said[1]} images/s; said {said[2]} s more, and took {seconds - said[0]:.1f}")
+    ours(args, "steady", "train", dataset, "--epochs", args.steady_epochs)
+    log = json.loads(Path("steady/training.json").read_text())
     rows = [row for row in log["history"] if row["step"]]
     if len(rows) > 1:
         steps, seconds = (rows[-1][name] - rows[0][name] for name in ("step", "seconds"))
-        show("train, steady, with validation", f"{steps * log['settings']['batch'] / seconds:.0f} images/s")
+        show("train, steady, with validation and saving", f"{steps * log['settings']['batch'] / seconds:.0f} images/s")
     if args.peer:
         seconds, lines = peer(args, "train", dataset / "data.yaml", 3)
         show("YOLO11n-pose, 3 epochs", f"{seconds:.1f} s")
@@ -80,15 +83,17 @@ def train(args, dataset):
 
 def predict(args, dataset):
     images = dataset / "images/test"
-    for name, weights in (
-        ("predict", args.work / "steady/last.safetensors"),
-        ("predict, starter and refiner", "starter"),
-    ):
-        show(name, f"{ours(args, 'found', 'predict', images, '--weights', weights)[0]:.1f} s")
+    models = {
+        "a model of YOLO11n's size": ["--weights", "runs/short/last.safetensors"],
+        "the starter": ["--weights", "starter", "--refine", "none"],
+        "the starter and its refiner": ["--weights", "starter", "--refine", "starter"],
+    }
+    for name, options in models.items():
+        show(f"predict, {name}", f"{ours(args, 'found', 'predict', images, *options)[0]:.1f} s")
     if args.peer:
         show(
             "YOLO11n-pose, predict",
-            f"{peer(args, 'predict', images, args.work / 'yolo-train/weights/last.pt')[0]:.1f} s",
+            f"{peer(args, 'predict', images, 'yolo-train/weights/last.pt')[0]:.1f} s",
         )
 
 
@@ -111,10 +116,11 @@ def gan(args, dataset):
 
 
 def main(args):
-    dataset = args.work / "dataset"
+    dataset = args.work.resolve() / "dataset"
     if not dataset.exists():  # of 6,208 paintings, 4,097 go to train and 1,987 to test
         paintings = collection(args.source, args.work, args.count)
-        timed(*THANGKA, "convert", paintings, "--out", dataset, "--fast", "--val", 0.02, "--test", 0.32)
+        timed(*THANGKA, "convert", paintings, "--out", dataset, "--val", 0.02, "--test", 0.32)
+    os.chdir(args.work)  # so that runs/ is the benchmark's own
     for part in args.only:
         {"train": train, "predict": predict, "age": age, "gan": gan}[part](args, dataset)
 

@@ -27,6 +27,7 @@ _VALIDATIONS, _LEAST_STEPS_BETWEEN = 10, 40
 _TRAINED_A_VALIDATED = 100  # on a GPU, which trains on an image faster than the CPU scores one
 _SECONDS_BETWEEN_SAVES, _SECONDS_BETWEEN_PICTURES = 120, 300
 _UNTIMED_STEPS, _TIMED_STEPS = 10, 10  # the first ones compile kernels and fill the cache
+_CLOSING_SECONDS = 2  # for the last checkpoints and the pictures
 _MOST_WORKERS, _MOST_PLANNERS = 16, 8
 Say = Callable[[str], None]
 
@@ -57,9 +58,8 @@ class Loop:
         self.share = team.highest(self.budget.share_used(self.step))[0]
         self._steps_between = _LEAST_STEPS_BETWEEN
         if not on_cpu:
-            self._steps_between = max(
-                self._steps_between, _TRAINED_A_VALIDATED * len(record.validation) // images_a_step
-            )
+            (validated,) = team.highest(len(record.validation))  # only the first process has them
+            self._steps_between = max(self._steps_between, int(_TRAINED_A_VALIDATED * validated / images_a_step))
         self._validated = self.share, self.step
         self._saved_at = self._drawn_at = latest["seconds"]
 
@@ -108,9 +108,15 @@ class Loop:
             self._timed_from = self._device_clock()
         elif taken == _UNTIMED_STEPS + timed and self.budget.steps:
             pace = (self._device_clock() - self._timed_from) / timed
-            by_steps = pace * self.settings.mean_cost(self.share) * (self.budget.steps - self.step)
+            steps_left = self.budget.steps - self.step
+            validations = min(_VALIDATIONS, math.ceil(steps_left / self._steps_between))
+            by_steps = pace * self.settings.mean_cost(self.share) * steps_left
+            by_steps += validations * self.record.validation_seconds
             by_time = 60 * (self.settings.minutes or math.inf) - self.budget.seconds
-            self.say(f"It will take about {format_duration(max(0, min(by_steps, by_time)))} more.")
+            ending = _CLOSING_SECONDS + 2 * self.record.validation_seconds  # it is compared with the default model
+            speed = self.batches.images_a_batch * self.team.size / pace
+            left = format_duration(max(0, min(by_steps, by_time)) + ending)
+            self.say(f"At {speed:,.0f} images a second, it will take about {left} more.")
 
     def _device_clock(self) -> float:
         """Python runs ahead of a GPU."""

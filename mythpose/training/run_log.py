@@ -69,9 +69,12 @@ class RunLog:
         self._save(LAST, learner.averaged, self.seen, training=summary, state=learner.state())
 
     def _validate(self, learner: Learner) -> Row:
-        started, schema = time.monotonic(), learner.model.schema
+        model, schema = self.predictor(learner), learner.model.schema
+        if not self.validation_seconds:  # the first image loads the kernels, and is no measure of the others
+            score_samples(model, self.validation[:1], schema)
+        started = time.monotonic()
         in_process = learner.device.type == "cpu"  # torch's own threads have the cores
-        _, images = score_samples(self.predictor(learner), self.validation, schema, in_process=in_process)
+        _, images = score_samples(model, self.validation, schema, in_process=in_process)
         scores = summarise(images, schema)
         self.validation_seconds = time.monotonic() - started
         return {name: scores[name] or 0.0 for name in (_HEADLINE_ON_CROPS if self.settings.on_crops else _HEADLINE)}
