@@ -3,7 +3,7 @@
     python benchmarks/gpu.py LABELME WORK --peer PYTHON
 
 PYTHON is that of an environment with ultralytics; without it, Ultralytics is left out.
-The first run on a machine also compiles the Triton kernels, so `train` is timed twice.
+Put WORK on a fast disk. The first run on a machine also compiles the Triton kernels, so `train` is timed twice.
 """
 
 import argparse

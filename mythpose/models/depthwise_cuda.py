@@ -1,4 +1,4 @@
-"""Depthwise convolution of channels-last maps, as one Triton kernel for every size.
+"""Depthwise convolution of channels-last maps, as Triton kernels that serve every size.
 
 cuDNN compiles a kernel for each such convolution at each size in each process, which takes seconds for one network.
 """
@@ -10,7 +10,9 @@ import triton
 import triton.language as tl
 from torch import Tensor
 
-_CELLS, _CHANNELS = 64, 32  # of a tile
+_CELLS, _CHANNELS = 32, 64  # of a tile
+_PROGRAMS = 2048
+_SIZES = ["cells", "height", "width", "out_height", "out_width", "eighths", "size"]
 
 
 class DepthwiseConvolution(torch.autograd.Function):
@@ -35,7 +37,13 @@ class DepthwiseConvolution(torch.autograd.Function):
 
 def _weight_gradient(x: Tensor, weight: Tensor, gradient: Tensor, stride: int) -> Tensor:
     channels, _, size, _ = weight.shape
-    return torch.nn.grad.conv2d_weight(x, weight.shape, gradient, stride, size // 2, groups=channels)
+    out = torch.zeros_like(weight)  # with one input a group, either memory format has one order
+    cells = gradient.numel() // channels
+    tap_groups, blocks = size * triton.cdiv(size, 3), triton.cdiv(channels, _CHANNELS)
+    grid = tap_groups, blocks, min(triton.cdiv(cells, 4 * _CELLS), triton.cdiv(_PROGRAMS, tap_groups * blocks))
+    sizes = cells, *x.shape[2:], *gradient.shape[2:], channels // 8
+    _correlate[grid](x, gradient, out, *sizes, size, stride, _CELLS, _CHANNELS)
+    return out
 
 
 def _convolved(x: Tensor, taps: Tensor, out_hw: tuple[int, ...], size: int, stride: int, transposed: bool) -> Tensor:
@@ -48,9 +56,7 @@ def _convolved(x: Tensor, taps: Tensor, out_hw: tuple[int, ...], size: int, stri
     return out
 
 
-@triton.jit(
-    do_not_specialize=["cells", "height", "width", "out_height", "out_width", "eighths", "size", "up", "down", "sign"]
-)
+@triton.jit(do_not_specialize=[*_SIZES, "up", "down", "sign"])
 def _convolve(  # type: ignore[no-untyped-def]
     x, taps, out, cells, height, width, out_height, out_width, eighths, size, up, down, sign,
     CELLS: tl.constexpr, CHANNELS: tl.constexpr,
@@ -73,3 +79,32 @@ def _convolve(  # type: ignore[no-untyped-def]
             value = tl.load(image + ((top >> down) * width + (left >> down)) * channels, inside, 0)
             total += value.to(tl.float32) * tl.load(taps + (i * size + j) * channels + channel, channel < channels, 0)
     tl.store(out + cell.to(tl.int64) * channels + channel, total, used)
+
+
+@triton.jit(do_not_specialize=[*_SIZES, "stride"])
+def _correlate(  # type: ignore[no-untyped-def]
+    x, gradient, out, cells, height, width, out_height, out_width, eighths, size, stride,
+    CELLS: tl.constexpr, CHANNELS: tl.constexpr,
+):  # fmt: skip
+    # A program sums three taps of one row, which share most of what they read.
+    channels = 8 * eighths
+    i, j = tl.program_id(0) % size, tl.program_id(0) // size * 3
+    channel = tl.program_id(1) * CHANNELS + tl.arange(0, CHANNELS)
+    used = channel < channels
+    first = tl.zeros((CELLS, CHANNELS), tl.float32)
+    second, third = first, first
+    for start in range(tl.program_id(2) * CELLS, cells, tl.num_programs(2) * CELLS):
+        cell = start + tl.arange(0, CELLS)[:, None]
+        line = cell // out_width
+        top = line % out_height * stride + i - size // 2
+        left = cell % out_width * stride + j - size // 2
+        inside = (cell < cells) & (top >= 0) & (top < height) & used[None]
+        given = tl.load(gradient + cell.to(tl.int64) * channels + channel[None], inside, 0).to(tl.float32)
+        place = x + ((line // out_height * height + top) * width + left).to(tl.int64) * channels + channel[None]
+        first += given * tl.load(place, inside & (left >= 0) & (left < width), 0)
+        second += given * tl.load(place + channels, inside & (left + 1 >= 0) & (left + 1 < width), 0)
+        third += given * tl.load(place + 2 * channels, inside & (left + 2 >= 0) & (left + 2 < width), 0)
+    tap = out + (channel * size + i) * size + j
+    tl.atomic_add(tap, tl.sum(first, 0), used, "relaxed")
+    tl.atomic_add(tap + 1, tl.sum(second, 0), used & (j + 1 < size), "relaxed")
+    tl.atomic_add(tap + 2, tl.sum(third, 0), used & (j + 2 < size), "relaxed")

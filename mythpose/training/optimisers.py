@@ -15,6 +15,7 @@ from thangka_torch.optimisers import fused_adam
 
 _RATE, _ADAM_RATE = 6e-3, 1e-3
 _PRETRAINED_SHARE, _FINE_TUNING_SHARE = 0.1, 0.2  # of the rate: for a timm backbone, and for a whole checkpoint
+_USUAL_BATCH = 16
 _DECAY = 0.05
 _WARM_UP, _COOL_DOWN = 0.03, 0.6  # shares of the run
 _MOMENTUM = 0.9
@@ -88,9 +89,12 @@ def make_optimisers(model: Network, settings: TrainSettings, dtype: torch.dtype)
             Muon(hidden, _RATE, dtype if dtype == torch.bfloat16 else torch.float32),
             fused_adam(groups, _RATE, (0.9, 0.99), device),
         ]
+    share = _FINE_TUNING_SHARE if settings.fine_tuning else 1.0
+    if settings.optimiser != "adam" and not settings.on_crops:  # a larger batch has fewer steps to go as far in
+        share *= min(max(math.sqrt(settings.batch / _USUAL_BATCH), 1), 2)
     for optimiser in optimisers:
         for group in optimiser.param_groups:
-            group["full_rate"] = group["lr"] * (_FINE_TUNING_SHARE if settings.fine_tuning else 1)
+            group["full_rate"] = group["lr"] * share
             group["lr"] = torch.zeros((), device=device)  # a replayed step would not see a new number
     return optimisers
 

@@ -16,7 +16,7 @@ _SIZES = 4
 _WORTH_GROWING = 200_000  # images in a run on a GPU, where each new size first costs some seconds
 _IMAGES_A_GPU_MINUTE = 50_000
 _LEAST_STEPS_AN_EPOCH = 32
-_GPU_BYTES_A_PIXEL = 1000  # of a batch; it leaves room for the decoded images
+_GPU_BYTES_A_PIXEL = 800  # of a square batch. A step takes half of that, and decoded images a third
 
 
 @dataclass(frozen=True)

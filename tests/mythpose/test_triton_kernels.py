@@ -36,6 +36,7 @@ def compare_convolutions(device):
         plain = nn.Conv2d(channels, channels, size, stride, size // 2, groups=channels).to(device)
         use_triton_kernels(ours := copy.deepcopy(plain))
         assert type(ours) is not nn.Conv2d
+        ours.to(memory_format=torch.channels_last)
         x = torch.randn(2, channels, 7, 6, device=device, requires_grad=True)
         gradient = torch.randn_like(plain(x))
         results = [[m(x), *torch.autograd.grad(m(x), [x, *m.parameters()], gradient)] for m in (plain, ours)]

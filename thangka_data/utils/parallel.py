@@ -14,6 +14,7 @@ from multiprocessing import connection, parent_process
 from typing import Any, TypeVar
 
 import cv2
+from threadpoolctl import threadpool_limits
 
 from thangka_data.errors import ThangkaError
 
@@ -60,6 +61,7 @@ def _start_worker(function: Callable[[Any], Any]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides how to stop
     warnings.filterwarnings("ignore", category=UserWarning, module="PIL")
     cv2.setNumThreads(0)
+    threadpool_limits(1)  # NumPy's BLAS would start a spinning thread a core in every worker
     os.environ["OMP_NUM_THREADS"] = "1"  # each worker has one core, whether torch is imported later or was inherited
     if torch := sys.modules.get("torch"):
         torch.set_num_threads(1)
