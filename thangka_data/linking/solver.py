@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,6 +14,7 @@ _UNUSED_DUPLICATE_COST = 12.0
 _LEFT_OVER_COST = 60.0
 _FIRST_WINDOW = 3 * MIN_LEAD  # chains this far above their region's cheapest are tried first
 _MAX_SOLVED_CHAINS = 20_000
+_SOLVED, _INFEASIBLE = 0, 2  # statuses of scipy's milp
 
 
 @dataclass
@@ -134,18 +135,29 @@ def _solve(problem: Problem, costs: np.ndarray, points: np.ndarray, deadline: fl
     totals = np.append(multiplicities, np.ones(len(regions)))
     equations = optimize.LinearConstraint(sparse.csc_array((coefficients, (rows, columns))), totals, totals)
 
-    def cheapest(*constraints: optimize.LinearConstraint) -> optimize.OptimizeResult:
-        options = {"time_limit": max(deadline - time.monotonic(), 0), "mip_rel_gap": 0, "presolve": False}
-        bounds = optimize.Bounds(0, upper_bounds)
-        result = optimize.milp(all_costs, integrality=1, bounds=bounds, constraints=constraints, options=options)
-        if result.status not in (0, 2):  # neither solved nor proved impossible
-            raise TooManyChainsError
-        return result
-
-    best = cheapest(equations)
-    taken = best.x[:chain_count] > 0.5
+    best = _minimise(all_costs, upper_bounds, [equations], np.inf, deadline)
+    assert best is not None  # the emptiest chains are among those tried
+    best_cost, taken = all_costs @ best, best[:chain_count] == 1
     not_all_taken = optimize.LinearConstraint(np.append(taken, np.zeros(3 * point_count)), ub=len(regions) - 1)
-    second = cheapest(equations, not_all_taken)
-    if not second.success or second.fun >= best.fun + MIN_LEAD:
-        return Choice(regions, problem.chains[taken]), best.fun
-    return Choice(regions, problem.chains[taken], problem.chains[second.x[:chain_count] > 0.5]), best.fun
+    second = _minimise(all_costs, upper_bounds, [equations, not_all_taken], best_cost + MIN_LEAD, deadline)
+    rival = None if second is None else problem.chains[second[:chain_count] == 1]
+    return Choice(regions, problem.chains[taken], rival), best_cost
+
+
+def _minimise(
+    costs: np.ndarray, upper_bounds: np.ndarray, constraints: list[Any], below: float, deadline: float
+) -> np.ndarray | None:
+    """The cheapest whole numbers that meet the constraints, if they cost less than `below`."""
+    from scipy import optimize
+
+    bounds = optimize.Bounds(0, upper_bounds)
+    for integrality in (0, 1):  # allowing fractions is several times faster, and most often gives the answer
+        options = {"time_limit": max(deadline - time.monotonic(), 0), "mip_rel_gap": 0, "presolve": False}
+        result = optimize.milp(costs, integrality=integrality, bounds=bounds, constraints=constraints, options=options)
+        if result.status not in (_SOLVED, _INFEASIBLE):
+            raise TooManyChainsError
+        if result.status == _INFEASIBLE or result.fun >= below:
+            return None
+        if np.abs(result.x - result.x.round()).max() < 1e-6:
+            break
+    return np.asarray(result.x.round())
