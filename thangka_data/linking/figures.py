@@ -24,7 +24,10 @@ def number_figures(limbs: list[Region], schema: Schema) -> None:
 
 
 class FigureBoxes:
-    """The body and the face of each figure, as far as they are known before any point has its limb."""
+    """The body and the face of each figure, as far as they are known before any point has its limb.
+
+    Making this fills in `figure` on the limbs for which it is known by then.
+    """
 
     def __init__(self, limbs: list[Region], schema: Schema) -> None:
         _number_without_joints(limbs, schema)

@@ -8,7 +8,7 @@ from thangka_data.core.schema import Schema
 from thangka_data.errors import ThangkaError, error
 from thangka_data.linking.draft import MAX_SHAPES, Box, Draft, Point, Region, are_coordinates
 from thangka_data.linking.figures import number_figures
-from thangka_data.linking.labels import vocabulary_of
+from thangka_data.linking.labels import Vocabulary, vocabulary_of
 from thangka_data.linking.skeletons import add_person
 
 
@@ -40,36 +40,43 @@ def _add(draft: Draft, instance: Instance, shape: int, schema: Schema) -> None:
     values = instance.points
     if not are_coordinates([*instance.box, *values]) or len(values) % 3 or len(values) > 3 * len(instance.names):
         raise ThangkaError("its box or keypoints do not fit the keypoint names; correct the file", "bad-shape")
-    label = vocabulary.parse(instance.category, False)
+    label = vocabulary.parse(instance.category, is_point=False)
     if label is None:
-        raise ThangkaError(vocabulary.advice(instance.category, False), "unknown-label")
+        raise ThangkaError(vocabulary.advice(instance.category, is_point=False), "unknown-label")
     if instance.crowd or label.meaning == "ignore":
         if instance.box not in draft.ignored:  # we write each once per category
             draft.ignored.append(instance.box)
         return
-    points, slots = [], set()
-    for name, x, y, visibility in zip(instance.names, values[::3], values[1::3], values[2::3]):
-        meaning = vocabulary.parse(name, True)
-        slots.add(meaning and meaning.position)
-        if visibility not in (ABSENT, HIDDEN, VISIBLE) and instance.score is None:
-            raise ThangkaError(f"its {name} has visibility {visibility}; use 0, 1 or 2", "bad-shape")
-        if visibility > ABSENT:
-            if meaning is None:
-                raise ThangkaError(vocabulary.advice(name, True), "unknown-label")
-            points.append(Point(x, y, HIDDEN if visibility == HIDDEN else VISIBLE, meaning, shape))
+    points, listed_slots = _read_points(instance, shape, vocabulary)
     if label.meaning == "part":  # a category may list only its own joints
-        draft.unlabelled_joints |= set(schema.parts[label.position].slots) - slots
+        draft.unlabelled_joints |= set(schema.parts[label.position].slots) - listed_slots
     elif values:
-        draft.unlabelled_joints |= set(range(len(schema.joints))) - slots
-    region = Region(instance.box, label, shape, None, instance.figure, instance.score)
+        draft.unlabelled_joints |= set(range(len(schema.joints))) - listed_slots
+    region = Region(instance.box, label, shape, figure=instance.figure, score=instance.score)
     if label.meaning == "person":
-        add_person(draft, region, points, shape, schema)
+        add_person(draft, region, points, figure=shape, schema=schema)
     elif label.meaning == "part":
         for point in points:
             slot = point.label.position
             if slot not in schema.parts[label.position].slots or slot in region.joints:
-                raise ThangkaError(
-                    f"a {label.name} cannot hold this {point.label.name}; check --schema", "orphan-point"
-                )
+                message = f"a {label.name} cannot hold this {point.label.name}; check --schema"
+                raise ThangkaError(message, "orphan-point")
             region.joints[slot] = point
         draft.limbs.append(region)
+
+
+def _read_points(instance: Instance, shape: int, vocabulary: Vocabulary) -> tuple[list[Point], set[int]]:
+    """The points that are placed, and the slots of all that are listed, placed or not."""
+    values = instance.points
+    points, listed_slots = [], set()
+    for name, x, y, visibility in zip(instance.names, values[::3], values[1::3], values[2::3]):
+        label = vocabulary.parse(name, is_point=True)
+        if label is not None:
+            listed_slots.add(label.position)
+        if visibility not in (ABSENT, HIDDEN, VISIBLE) and instance.score is None:  # a model gives a confidence here
+            raise ThangkaError(f"its {name} has visibility {visibility}; use 0, 1 or 2", "bad-shape")
+        if visibility > ABSENT:
+            if label is None:
+                raise ThangkaError(vocabulary.advice(name, is_point=True), "unknown-label")
+            points.append(Point(x, y, HIDDEN if visibility == HIDDEN else VISIBLE, label, shape))
+    return points, listed_slots

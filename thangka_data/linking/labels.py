@@ -12,6 +12,7 @@ HIDDEN_WORDS = frozenset({"occluded", "hidden", "遮挡", "遮擋"})
 _SIDES = {"left": "left", "l": "left", "左": "left", "right": "right", "r": "right", "右": "right"}
 _BREAKS = re.compile(rf"[\W_]+|(\d+|^left|^right|left$|right$|[左右]|{'|'.join(sorted(HIDDEN_WORDS))})")
 _LONGEST_LABEL = 200
+_REGION, _POINT = False, True  # values of `is_point`
 
 Meaning = Literal["part", "ignore", "passed over", "person", "joint", "landmark"]
 
@@ -19,7 +20,7 @@ Meaning = Literal["part", "ignore", "passed over", "person", "joint", "landmark"
 class Label(NamedTuple):
     meaning: Meaning
     name: str
-    position: int = -1  # class id or slot
+    position: int = -1  # in the schema: a part's class id, or a joint's slot
     side: str | None = None
     number: int | None = None
     hidden: bool = False
@@ -35,29 +36,32 @@ class Vocabulary:
 
     def __init__(self, schema: Schema) -> None:
         self.schema = schema
-        self._names: dict[bool, dict[str, Label]] = {False: {}, True: {}}
+        self._names: dict[bool, dict[str, Label]] = {_REGION: {}, _POINT: {}}
         for name, aliases in schema.landmarks.items():
-            self._add(True, Label("landmark", name), aliases)
+            self._add(_POINT, Label("landmark", name), aliases)
         for slot, joint in enumerate(schema.joints):
-            self._add(True, Label("joint", joint.name, slot), joint.aliases)
+            self._add(_POINT, Label("joint", joint.name, slot), joint.aliases)
         for name in schema.passed_over_labels:
-            self._add(False, Label("passed over", name))
-            self._add(True, Label("passed over", name))
+            self._add(_REGION, Label("passed over", name))
+            self._add(_POINT, Label("passed over", name))
         for name in schema.person_labels:
-            self._add(False, Label("person", name))
+            self._add(_REGION, Label("person", name))
         for name in schema.ignore_labels:
-            self._add(False, Label("ignore", name))
+            self._add(_REGION, Label("ignore", name))
         for index, part in enumerate(schema.parts):
-            self._add(False, Label("part", part.name, index), part.aliases)
+            self._add(_REGION, Label("part", part.name, index), part.aliases)
         self.parse = lru_cache(4096)(self._parse)
 
-    def _add(self, point: bool, label: Label, aliases: tuple[str, ...] = ()) -> None:
-        self._names[point].update({"".join(_words(name)): label for name in (*aliases, label.name)})
+    def _add(self, is_point: bool, label: Label, aliases: tuple[str, ...] = ()) -> None:
+        self._names[is_point].update({"".join(_words(name)): label for name in (*aliases, label.name)})
 
-    def _parse(self, text: str, point: bool) -> Label | None:
+    def _parse(self, text: str, is_point: bool) -> Label | None:
         """Peel a side, a number and a mark of hiding off the ends until a name is left."""
-        names, words = self._names[point], _words(text)
-        side, number, hidden = None, None, False
+        names = self._names[is_point]
+        words = _words(text)
+        side: str | None = None
+        number: int | None = None
+        hidden = False
         while words:
             name = "".join(words)
             if side and side + name in names:  # a joint that has the side in its own name
@@ -79,14 +83,14 @@ class Vocabulary:
                 break
         return None
 
-    def advice(self, text: str, point: bool) -> str:
+    def advice(self, text: str, is_point: bool) -> str:
         """Why `text` was not understood, and what to do."""
         shown = repr(text[:40])
-        other = self.parse(text, not point)
+        other = self.parse(text, not is_point)
         if other and other.meaning != "landmark":
-            drawn, wanted = ("point", "rectangle") if point else ("region", "point")
+            drawn, wanted = ("point", "rectangle") if is_point else ("region", "point")
             return f"{shown} is drawn as a {drawn}; draw it as a {wanted}"
-        names = self._names[point]
+        names = self._names[is_point]
         if close := difflib.get_close_matches("".join(_words(text)), names, 1):
             return f"unknown label {shown}; did you mean {names[close[0]].name!r}?"
         return f"unknown label {shown}; rename or delete the shape, or give a --schema that has it"
