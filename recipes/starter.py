@@ -4,7 +4,7 @@
     python recipes/starter.py DATASET WORK
 
 To compare recipes, give DATASET a val split. The last weights are kept, so nothing is chosen on it.
-Copy WORK/starter.safetensors or WORK/refiner.safetensors into mythpose/ only if it is clearly better.
+Copy WORK/starter.safetensors or WORK/refiner.safetensors into mythpose/weights/ only if it is clearly better.
 """
 
 import argparse
@@ -14,10 +14,13 @@ import sys
 from dataclasses import fields
 from pathlib import Path
 
+from bundling import save_for_bundling
 from starter_data import Mixture, build_starter_data
 
-from mythpose.models.checkpoints import load_checkpoint, save_checkpoint
+from mythpose.evaluation.unseen import fingerprints_of
 from mythpose.weights.choice import LAST
+from mythpose.weights.seen import Seen
+from thangka_data.dataset.folder import load_split
 from thangka_data.utils.memory import tune_memory
 
 TRAINING = {
@@ -38,13 +41,12 @@ def main(args):
     mixed, mixture = args.work / "mixed", Mixture(*(getattr(args, field.name) for field in fields(Mixture)))
     if not (mixed / "annotations").exists():
         build_starter_data(args.dataset, mixed, mixture)
+    fingerprints = fingerprints_of(load_split(args.dataset, "train")[1], {})
+    seen = Seen(tuple(fingerprints), synthetic=((0, mixture.real, mixture.real + mixture.synthetic),))
     for name in [name for name in TRAINING if args.only in (None, name)]:
         train = [sys.executable, "-m", "cli", "train", mixed, "--out", args.work / name]
         subprocess.run([*train, *TRAINING[name].split(), *args.options], check=True)
-        model, stored = load_checkpoint(args.work / name / LAST)
-        for weight in model.parameters():  # half the file; the running variances need their range
-            weight.data = weight.data.half()
-        save_checkpoint(args.work / f"{name}.safetensors", model, stored["imgsz"], training=stored["training"])
+        save_for_bundling(args.work / name / LAST, args.work / f"{name}.safetensors", seen)
 
 
 if __name__ == "__main__":

@@ -29,7 +29,7 @@ class Renderer:
         plans.resident = min(len(plans.samples), room // (3 * width * height))
         count = plans.resident + MOST_PLACEMENTS * plans.size
         self._slots = torch.empty(count, height, width, 3, dtype=torch.uint8, device=device)
-        self._stream = torch.cuda.Stream(device) if device.type == "cuda" else None
+        self._stream = torch.cuda.Stream(device, priority=-1) if device.type == "cuda" else None
         self._decoders = ThreadPoolExecutor(threads)
         self._loading: dict[int, Future[None]] = {}
 
