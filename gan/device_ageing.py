@@ -41,7 +41,9 @@ class DeviceAger:
         height, width = pixels.shape[:2]
         rows, columns = strength.shape
         image = to_unit_range(pixels[None])
-        small = self._padded(F.adaptive_avg_pool2d(image, (rows, columns)))
+        cell = math.ceil(height / rows - 0.1)  # in pixels. Only whole ones can be pooled on every device
+        small = F.avg_pool2d(F.interpolate(image, (cell * rows, cell * columns), mode="bilinear"), cell)
+        small = self._padded(small)
         field = self._field(small, *self._generator.noise(small, self._rng.manual_seed(seed)))
         field = (field[..., :rows, :columns] * strength).contiguous()
         field = F.interpolate(field, (height, width), mode="bilinear")[0].unflatten(0, (3, 5))

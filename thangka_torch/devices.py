@@ -21,6 +21,7 @@ from thangka_data.errors import ThangkaError
 Result = TypeVar("Result")
 _launcher = ThreadPoolExecutor(1)  # its thread starts on first use
 _log = logging.getLogger("thangka")
+_WITH_TENSOR_CORES, _WITH_BFLOAT16 = 7, 8  # compute capabilities
 _FAILURES = (RuntimeError, AssertionError, ImportError, TypeError)  # how torch refuses a device or an operator
 
 
@@ -51,6 +52,8 @@ def _first_line(cause: Exception) -> str:
 
 def _probe(device: torch.device) -> None:
     """`is_available` is also true for a GPU that the build has no kernels for."""
+    if device == torch.device("cuda") and "LOCAL_RANK" in os.environ:  # under torchrun, each process has its own
+        device = torch.device("cuda", int(os.environ["LOCAL_RANK"]))
     with warnings.catch_warnings(action="ignore"):  # torch's own remarks on such a GPU
         torch.ones(1, device=device).cpu()
     if device.type == "mps":  # which operators it has depends on the versions of macOS and torch
@@ -61,7 +64,7 @@ def _probe(device: torch.device) -> None:
 
 def _rarer_operators(device: torch.device) -> torch.Tensor:
     maps = torch.linspace(-1, 1, 128, device=device).view(1, 2, 8, 8).requires_grad_()
-    optimiser = torch.optim.Adam([maps], fused=True)
+    optimiser = torch.optim.Adam([maps], torch.tensor(0.1, device=device), fused=True)
     with torch.enable_grad():
         padded = F.pad(F.interpolate(maps, scale_factor=2, mode="bilinear"), (1, 1, 1, 1), mode="replicate")
         values, places = F.max_pool2d(padded, 5, 1, 2).flatten().sort(stable=True)
@@ -76,8 +79,10 @@ def _rarer_operators(device: torch.device) -> torch.Tensor:
 def compute_dtype(device: torch.device) -> torch.dtype:
     """The narrowest float that the hardware is fast in. An emulated one is slower than float32."""
     if device.type == "cuda":
-        major, _ = torch.cuda.get_device_capability(device)
-        return torch.bfloat16 if major >= 8 else torch.float16
+        generation, _ = torch.cuda.get_device_capability(device)
+        if generation >= _WITH_BFLOAT16:
+            return torch.bfloat16
+        return torch.float16 if generation >= _WITH_TENSOR_CORES else torch.float32
     if device.type == "cpu" and torch.cpu._is_avx512_bf16_supported():
         return torch.bfloat16
     return torch.float32
@@ -131,6 +136,8 @@ def memory_guard(remedy: str) -> Iterator[None]:
 def has_triton(device: torch.device) -> bool:
     """Windows has CUDA without Triton, and Triton builds its launchers with a C compiler and Python's headers."""
     if device.type != "cuda" or not find_spec("triton"):
+        return False
+    if torch.cuda.get_device_capability(device)[0] < _WITH_TENSOR_CORES:
         return False
     compilers = [os.environ["CC"]] if "CC" in os.environ else ["gcc", "clang"]
     return any(map(shutil.which, compilers)) and Path(sysconfig.get_path("include"), "Python.h").is_file()

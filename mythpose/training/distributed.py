@@ -1,4 +1,4 @@
-"""The processes that train together under torchrun. Alone, it is a team of one."""
+"""The processes that train together under torchrun. Alone, it is a world of one."""
 
 import os
 from collections.abc import Iterator
@@ -10,12 +10,12 @@ from torch import distributed
 
 
 @dataclass(frozen=True)
-class Team:
+class World:
     device: torch.device
     rank: int = 0
     size: int = 1
 
-    def highest(self, *values: float) -> list[float]:
+    def all_max(self, *values: float) -> list[float]:
         """So that all take the same decision, though their clocks differ."""
         if self.size == 1:
             return list(values)
@@ -25,15 +25,15 @@ class Team:
 
 
 @contextmanager
-def joined(device: torch.device) -> Iterator[Team]:
+def process_group(device: torch.device) -> Iterator[World]:
     if int(os.environ.get("WORLD_SIZE", 1)) == 1:
-        yield Team(device)
+        yield World(device)
         return
     if device.type == "cuda":
         device = torch.device("cuda", int(os.environ["LOCAL_RANK"]))
         torch.cuda.set_device(device)
     distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
     try:
-        yield Team(device, distributed.get_rank(), distributed.get_world_size())
+        yield World(device, distributed.get_rank(), distributed.get_world_size())
     finally:
         distributed.destroy_process_group()

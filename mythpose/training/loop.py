@@ -12,7 +12,7 @@ from mythpose.data.batches import Batches
 from mythpose.data.crops import Crops
 from mythpose.data.loader import stream_batches
 from mythpose.data.plans import Plans
-from mythpose.training.distributed import Team
+from mythpose.training.distributed import World
 from mythpose.training.learner import Learner
 from mythpose.training.run_log import RunLog, format_scores
 from thangka_data.augment.recipe import Recipe
@@ -29,19 +29,19 @@ _SECONDS_BETWEEN_SAVES, _SECONDS_BETWEEN_PICTURES = 120, 300
 _UNTIMED_STEPS, _TIMED_STEPS = 10, 10  # the first ones compile kernels and fill the cache
 _CLOSING_SECONDS = 2  # for the last checkpoints and the pictures
 _MOST_WORKERS, _MOST_PLANNERS = 16, 8
-Say = Callable[[str], None]
+Log = Callable[[str], None]
 
 
 class Loop:
-    """It goes on from the last row of the record. Only the first process of a team writes."""
+    """It goes on from the last row of the run's log. Only the first process writes."""
 
     def __init__(
-        self, learner: Learner, record: RunLog, samples: list[Sample], recipe: Recipe, team: Team, say: Say
+        self, learner: Learner, run_log: RunLog, samples: list[Sample], recipe: Recipe, world: World, log: Log
     ) -> None:
-        self.learner, self.record, self.team, self.say = learner, record, team, say
-        self.settings = settings = record.settings
-        self.cores = max(1, core_count() // team.size)
-        on_cpu = team.device.type == "cpu"
+        self.learner, self.run_log, self.world, self.log = learner, run_log, world, log
+        self.settings = settings = run_log.settings
+        self.cores = max(1, core_count() // world.size)
+        on_cpu = world.device.type == "cpu"
         kind: type[Batches] = Batches if on_cpu else Plans
         if settings.on_crops:
             kind = Crops
@@ -49,25 +49,25 @@ class Loop:
         self.workers = 0 if on_cpu else min(_MOST_WORKERS if draws_pixels else _MOST_PLANNERS, max(1, self.cores - 1))
         schema = learner.model.schema
         self.batches = kind(samples, schema, recipe, settings.imgsz, settings.batch, settings.seed, self.workers)
-        images_a_step = self.batches.images_a_batch * team.size
+        images_a_step = self.batches.images_a_batch * world.size
         self.steps_an_epoch = len(samples) / images_a_step
         steps = math.ceil(settings.epochs * self.steps_an_epoch) if settings.epochs else None
-        latest = record.history[-1] if record.history else {"step": 0, "seconds": 0.0}
+        latest = run_log.history[-1] if run_log.history else {"step": 0, "seconds": 0.0}
         self.step = int(latest["step"])
         self.budget = Budget(steps, settings.minutes, latest["seconds"])
-        self.share = team.highest(self.budget.share_used(self.step))[0]
+        self.share = world.all_max(self.budget.share_used(self.step))[0]
         self._steps_between = _LEAST_STEPS_BETWEEN
         if not on_cpu:
-            (validated,) = team.highest(len(record.validation))  # only the first process has them
+            (validated,) = world.all_max(len(run_log.validation))  # only the first process has them
             self._steps_between = max(self._steps_between, int(_TRAINED_A_VALIDATED * validated / images_a_step))
         self._validated = self.share, self.step
         self._saved_at = self._drawn_at = latest["seconds"]
 
     def run(self) -> None:
         self._announce()
-        numbers = count(self.step * self.team.size + self.team.rank, self.team.size)
+        numbers = count(self.step * self.world.size + self.world.rank, self.world.size)
         keys = ((number, self.settings.scale_at(self.share)) for number in numbers)
-        stream = stream_batches(self.batches, keys, self.team.device, self.workers, self.cores)
+        stream = stream_batches(self.batches, keys, self.world.device, self.workers, self.cores)
         losses = []
         finished = self.share >= 1
         batches = enumerate(stream, 1)
@@ -77,7 +77,7 @@ class Loop:
                 losses.append(self.learner.update(pixels, targets, self.step, self.share))
                 self.step += 1
                 self._estimate(taken)
-                self.share, stop, seconds = self.team.highest(
+                self.share, stop, seconds = self.world.all_max(
                     budget.share_used(self.step), budget.interrupted, budget.seconds
                 )
                 finished = bool(stop) or self.share >= 1
@@ -85,20 +85,23 @@ class Loop:
                     self._save(torch.stack(losses).mean(0).tolist(), seconds)
                     losses.clear()
                     finished = self._is_out_of_patience() or finished
-                    if self.team.rank == 0 and (finished or seconds - self._drawn_at > _SECONDS_BETWEEN_PICTURES):
-                        self.record.draw(self.learner, self.batches.samples)
+                    if self.world.rank == 0 and (finished or seconds - self._drawn_at > _SECONDS_BETWEEN_PICTURES):
+                        self.run_log.draw(self.learner, self.batches.samples)
                         self._drawn_at = seconds
         if budget.interrupted:
-            self.say("Stopped. Add --resume to continue.")
+            self.log("Stopped. Add --resume to continue.")
 
     def _announce(self) -> None:
-        settings, others = self.settings, self.team.size - 1
+        settings, others = self.settings, self.world.size - 1
         length = [counted(settings.epochs, "epoch")] if settings.epochs else []
         length += [format_duration(60 * settings.minutes)] if settings.minutes else []
-        self.say(
-            f"Training on {self.team.device}{f' and {others} more' * bool(others)}: "
-            f"{counted(len(self.batches.samples), 'image')}{', limb by limb,' * settings.on_crops} at "
-            f"{'×'.join(map(str, self.batches.canvas_wh))} px, "
+        devices = f"{self.world.device} and {others} more" if others else str(self.world.device)
+        images = counted(len(self.batches.samples), "image")
+        if settings.on_crops:
+            images += ", limb by limb,"
+        width, height = self.batches.canvas_wh
+        self.log(
+            f"Training on {devices}: {images} at {width}×{height} px, "
             f"batch {settings.batch}, {' or '.join(length)}. Ctrl-C saves and stops."
         )
 
@@ -111,16 +114,16 @@ class Loop:
             steps_left = self.budget.steps - self.step
             validations = min(_VALIDATIONS, math.ceil(steps_left / self._steps_between))
             by_steps = pace * self.settings.mean_cost(self.share) * steps_left
-            by_steps += validations * self.record.validation_seconds
+            by_steps += validations * self.run_log.validation_seconds
             by_time = 60 * (self.settings.minutes or math.inf) - self.budget.seconds
-            ending = _CLOSING_SECONDS + 2 * self.record.validation_seconds  # it is compared with the default model
-            speed = self.batches.images_a_batch * self.team.size / pace
+            ending = _CLOSING_SECONDS + 2 * self.run_log.validation_seconds  # it is compared with the default model
+            speed = self.batches.images_a_batch * self.world.size / pace
             left = format_duration(max(0, min(by_steps, by_time)) + ending)
-            self.say(f"At {speed:,.0f} images a second, it will take about {left} more.")
+            self.log(f"At {speed:,.0f} images a second, it will take about {left} more.")
 
     def _device_clock(self) -> float:
         """Python runs ahead of a GPU."""
-        torch.get_device_module(self.team.device).synchronize()
+        torch.get_device_module(self.world.device).synchronize()
         return time.monotonic()
 
     def _validation_is_due(self) -> bool:
@@ -128,20 +131,20 @@ class Loop:
         return self.share >= 1 or (self.share - share >= 1 / _VALIDATIONS and self.step - step >= self._steps_between)
 
     def _save(self, losses: list[float], seconds: float) -> None:
-        if self.team.highest(not math.isfinite(sum(losses)))[0]:
+        if self.world.all_max(not math.isfinite(sum(losses)))[0]:
             raise ThangkaError(f"the loss is no longer finite by step {self.step}; try another --seed or --batch")
         self._saved_at = seconds
         if validate := self._validation_is_due():
             self._validated = self.share, self.step
-        if self.team.rank == 0:
+        if self.world.rank == 0:
             row = {"step": self.step, "epoch": self.step / self.steps_an_epoch, "seconds": seconds}
             row |= {f"{name}_loss": loss for name, loss in zip(self.learner.loss.names, losses)}
-            self.record.add(self.learner, row, validate)
-            scores = format_scores(self.record.history[-1])
-            self.say(f"{self.share:4.0%}  {format_duration(seconds)}: loss {sum(losses):.2f}{scores}")
+            self.run_log.add(self.learner, row, validate)
+            scores = format_scores(self.run_log.history[-1])
+            self.log(f"{self.share:4.0%}  {format_duration(seconds)}: loss {sum(losses):.2f}{scores}")
 
     def _is_out_of_patience(self) -> bool:
-        (out,) = self.team.highest(self.record.validations_since_best() >= (self.settings.patience or math.inf))
+        (out,) = self.world.all_max(self.run_log.validations_since_best() >= (self.settings.patience or math.inf))
         if out:
-            self.say(f"Stopping early: no better score in {counted(self.settings.patience or 0, 'validation')}.")
+            self.log(f"Stopping early: no better score in {counted(self.settings.patience or 0, 'validation')}.")
         return bool(out)

@@ -82,8 +82,12 @@ def make_optimisers(model: Network, settings: TrainSettings, dtype: torch.dtype)
         normed = {conv.weight for conv in model.modules() if isinstance(conv, nn.Conv2d) and conv.bias is None}
         hidden, pretrained, rest = list[Tensor](), list[Tensor](), list[Tensor]()
         for name, weight in model.named_parameters():
-            brought = model.architecture.backbone and (".pretrained." in name or name.startswith("trunk."))
-            (pretrained if brought else hidden if weight in normed and weight.shape[1] > 3 else rest).append(weight)
+            if model.architecture.backbone and (".pretrained." in name or name.startswith("trunk.")):
+                pretrained.append(weight)
+            elif weight in normed and weight.shape[1] > 3:
+                hidden.append(weight)
+            else:
+                rest.append(weight)
         groups: list[dict[str, Any]] = [{"params": rest}, {"params": pretrained, "lr": _RATE * _PRETRAINED_SHARE}]
         optimisers = [
             Muon(hidden, _RATE, dtype if dtype == torch.bfloat16 else torch.float32),

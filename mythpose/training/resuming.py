@@ -6,7 +6,7 @@ from typing import Any
 
 from mythpose.models.checkpoints import load_checkpoint
 from mythpose.models.families import Network
-from mythpose.training.loop import Say
+from mythpose.training.loop import Log
 from mythpose.training.origin import Origin
 from mythpose.training.run_log import RunLog
 from mythpose.training.settings import TrainSettings
@@ -36,15 +36,15 @@ def load_resumed(folder: Path, asked: TrainSettings) -> tuple[Network, TrainSett
     return model, settings, stored
 
 
-def dataset_to_resume(folder: Path, stored: dict[str, Any], named: Path | None, say: Say) -> Path:
+def dataset_to_resume(folder: Path, stored: dict[str, Any], named: Path | None, log: Log) -> Path:
     if "origin" not in stored["training"]:
         dataset = named or Path("dataset")
-        say(f"{folder} is an older run, whose dataset is unknown; resuming it on {dataset}.")
+        log(f"{folder} is an older run, whose dataset is unknown; resuming it on {dataset}.")
         return dataset
     dataset = named or Origin(**stored["training"]["origin"]).dataset_of(folder)
     if not named and not is_dataset(dataset):
         raise ThangkaError(f"{folder} was trained on {dataset}, which is not there; name the dataset's new place")
-    say(f"Resuming {folder} on {dataset}.")
+    log(f"Resuming {folder} on {dataset}.")
     return dataset
 
 

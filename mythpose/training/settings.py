@@ -71,11 +71,15 @@ _CROPS_ON_GPU = _Defaults(128, 64, 100_000, (20, 1500))
 _CROPS_PAPER = _Defaults(256, 32, 0, (100, 100))
 
 
-def resolved(settings: TrainSettings, device_type: str, images: int) -> TrainSettings:
+def resolved(settings: TrainSettings, device: torch.device, images: int) -> TrainSettings:
     """The length is counted in steps unless `minutes` is given, so that a seed gives the same run again."""
     paper, crops = settings.preset == "paper", settings.on_crops
-    choices = (_CROPS_PAPER, _CROPS_ON_CPU, _CROPS_ON_GPU) if crops else (_PAPER, _ON_CPU, _ON_GPU)
-    defaults = choices[0 if paper else 1 if device_type == "cpu" else 2]
+    if paper:
+        defaults = _CROPS_PAPER if crops else _PAPER
+    elif device.type == "cpu":
+        defaults = _CROPS_ON_CPU if crops else _ON_CPU
+    else:
+        defaults = _CROPS_ON_GPU if crops else _ON_GPU
     imgsz = settings.imgsz or defaults.imgsz
     seen = defaults.images_seen
     if settings.fine_tuning:  # a quarter of the work, whatever the size
@@ -88,20 +92,20 @@ def resolved(settings: TrainSettings, device_type: str, images: int) -> TrainSet
         epochs=settings.epochs or (None if settings.minutes else epochs),
     )
     if settings.batch == 0:
-        on_cuda = defaults is _ON_GPU and device_type == "cuda"
-        settings = replace(settings, batch=_cuda_batch(settings, images) if on_cuda else defaults.batch)
-    if device_type == "cuda":
+        on_cuda = defaults is _ON_GPU and device.type == "cuda"
+        settings = replace(settings, batch=_cuda_batch(settings, device, images) if on_cuda else defaults.batch)
+    if device.type == "cuda":
         length = min((settings.epochs or math.inf) * images, (settings.minutes or math.inf) * _IMAGES_A_GPU_MINUTE)
         settings = replace(settings, growing=settings.growing and length >= _WORTH_GROWING)
     return settings
 
 
-def _cuda_batch(settings: TrainSettings, images: int) -> int:
+def _cuda_batch(settings: TrainSettings, device: torch.device, images: int) -> int:
     """A small network fills a GPU only in large batches. They must fit, and leave an epoch enough steps."""
     backbone = settings.architecture.backbone
     if backbone and not backbone.startswith("mobilenet"):
         return _ON_GPU.batch
     processes = torch.distributed.get_world_size() if torch.distributed.is_initialized() else 1
-    fitting = torch.cuda.mem_get_info()[0] / (_GPU_BYTES_A_PIXEL * settings.imgsz**2)
+    fitting = torch.cuda.mem_get_info(device)[0] / (_GPU_BYTES_A_PIXEL * settings.imgsz**2)
     most = min(fitting, images / processes / _LEAST_STEPS_AN_EPOCH)
     return next((batch for batch in (64, 32) if batch <= most), _ON_GPU.batch)

@@ -10,9 +10,9 @@ import torch
 from mythpose.evaluation.unseen import fingerprints_of, unknown_notice, unseen
 from mythpose.models.checkpoints import load_checkpoint
 from mythpose.models.families import Network, build
-from mythpose.training.distributed import joined
+from mythpose.training.distributed import process_group
 from mythpose.training.learner import Learner
-from mythpose.training.loop import Loop, Say
+from mythpose.training.loop import Log, Loop
 from mythpose.training.origin import Origin, hash_splits, name_of_init, path_from
 from mythpose.training.promotion import promote
 from mythpose.training.result import TrainResult
@@ -43,21 +43,21 @@ def train(
     init: Path | None = None,
     resume: bool = False,
     include_seen: bool = False,
-    say: Say = print,
+    log: Log = print,
 ) -> TrainResult:
     default_folder = REFINER_RUN if settings.on_crops else DEFAULT_RUN
     if resume:
         out = resumed_run(out or newest_run_like(settings), default_folder, LAST)
     recipe, findings = recipe.prepared()
-    with joined(device) as team, ExitStack() as held:
-        held.enter_context(seeded(settings.seed, team.device))
-        writes = team.rank == 0
-        say = say if writes else lambda _: None
+    with process_group(device) as world, ExitStack() as held:
+        held.enter_context(seeded(settings.seed, world.device))
+        writes = world.rank == 0
+        log = log if writes else lambda _: None
         folder = out or default_folder
         if resume:
             folder = held.enter_context(run_folder(out, default_folder, LAST, resume)) if writes else folder
             model, settings, stored = load_resumed(folder, settings)
-            dataset = dataset_to_resume(folder, stored, dataset, say)
+            dataset = dataset_to_resume(folder, stored, dataset, log)
         dataset = dataset or Path("dataset")
         held.enter_context(reading(dataset, training=True))
         schema, splits = load_dataset(dataset)
@@ -67,9 +67,9 @@ def train(
             inherited = load_seen(folder / LAST, stored.get("seen"))
         else:
             folder = held.enter_context(run_folder(out, default_folder, LAST, resume)) if writes else folder
-            init = _usable_init(init, schema, settings, say)
+            init = _usable_init(init, schema, settings, log)
             model, settings, inherited = _start(init, settings, schema)
-        settings = resolved(settings, device.type, len(samples))
+        settings = resolved(settings, world.device, len(samples))
         recipe = replace(recipe, classic=settings.classic)
         origin = Origin(
             path_from(folder, dataset),
@@ -78,21 +78,21 @@ def train(
             short_hash(repr(recipe.transforms)),
         )
         run = RunLog(folder, settings, recipe.names(), origin)
-        learner = Learner(model, settings, team.device, [sample.annotation for sample in samples])
+        learner = Learner(model, settings, world.device, [sample.annotation for sample in samples])
         if resume:
             run.origin = check_resumable(run, dataset, stored["training"])
             run.history = stored["training"]["history"]
             learner.restore(stored["state"])
         fingerprints = stored_fingerprints(dataset) if writes else {}
         if writes:
-            _separate_seen(run, splits, inherited, fingerprints, not (resume or include_seen), say)
+            _separate_seen(run, splits, inherited, fingerprints, not (resume or include_seen), log)
         if run.validation and init and not resume:
             run.add_start(learner, inherited)
-            say(f"Before training{format_scores(run.history[0], lead=': val ')}")
-        Loop(learner, run, samples, recipe, team, say).run()
+            log(f"Before training{format_scores(run.history[0], lead=': val ')}")
+        Loop(learner, run, samples, recipe, world, log).run()
         if not writes:
             return TrainResult(None, dataset)
-        is_default, comparison = promote(run, splits["train"], fingerprints, str(team.device))
+        is_default, comparison = promote(run, splits["train"], fingerprints, str(world.device))
     return TrainResult(
         weights=folder / BEST,
         dataset=dataset,
@@ -118,16 +118,16 @@ def _training_samples(
     return samples
 
 
-def _usable_init(init: Path | None, schema: Schema, settings: TrainSettings, say: Say) -> Path | None:
+def _usable_init(init: Path | None, schema: Schema, settings: TrainSettings, log: Log) -> Path | None:
     if init in BUNDLED.values() and not schema.same_layout(default_schema()):
-        say("Starting from random weights: the starter has another schema.")
+        log("Starting from random weights: the starter has another schema.")
         return None
     if init:
-        say(f"Starting from {describe_models(init)}.")
+        log(f"Starting from {describe_models(init)}.")
     elif settings.architecture.backbone:
-        say("Starting from a pretrained backbone, and random weights for the rest.")
+        log("Starting from a pretrained backbone, and random weights for the rest.")
     else:
-        say("Starting from random weights.")
+        log("Starting from random weights.")
     return init
 
 
@@ -150,7 +150,7 @@ def _separate_seen(
     inherited: Seen,
     fingerprints: Mapping[str, bytes],
     search: bool,
-    say: Say,
+    log: Log,
 ) -> None:
     """Note what the run will have seen, and keep that out of its validation."""
     training, validation = splits["train"], splits["val"]
@@ -164,9 +164,9 @@ def _separate_seen(
     left_out = set(run.origin.seen_in_val)
     run.validation = [sample for sample in validation if sample.path.name not in left_out]
     if left_out:
-        say(
+        log(
             f"Validation leaves out {len(left_out):,} of {counted(len(validation), 'image')}, which the model has "
             "seen in training; --include-seen admits them."
         )
     if run.validation and not inherited.complete:
-        say(unknown_notice("the model"))
+        log(unknown_notice("the model"))

@@ -1,6 +1,7 @@
 import pytest
 import torch
 
+from gan.apply import Damage
 from mythpose.data import renderer
 from mythpose.data.batches import Batches
 from mythpose.data.plans import Plans
@@ -45,3 +46,14 @@ def test_an_unreadable_image_is_named(dataset):
     render = Renderer(plans, torch.device("cpu"), 2)
     with pytest.raises(ThangkaError, match=plans.samples[3].path.name):
         render(plans[0, 1.0][0])
+
+
+def test_the_device_ages_the_pictures_that_the_cpu_would(dataset, device, monkeypatch):
+    monkeypatch.setattr(torch, "randn", lambda shape, generator, device: torch.ones(shape, device=device))
+    batches, plans = both(dataset, Recipe(damage=Damage()))
+    render = Renderer(plans, torch.device(device), 2)
+    expected, plan = batches[0, 1.0][0].int(), plans[0, 1.0][0]
+    aged = torch.tensor([tile.damage_seed is not None for tile in plan.tiles])
+    plain = next(both(dataset, Recipe()))[0, 1.0][0]
+    assert aged.any() and torch.equal((expected - plain).abs().float().mean((1, 2, 3)) > 3, aged)
+    assert not len(plan.sent) and (render(plan).cpu() - expected).abs().float().mean((1, 2, 3)).max() < 1.5
