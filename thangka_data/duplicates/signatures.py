@@ -8,7 +8,7 @@ import numpy as np
 _SIDE, _FREQUENCIES = 80, 16
 _MIDDLE = np.s_[16:64, 16:64]  # different paintings may share a frame
 SIGNATURE_BYTES = _FREQUENCIES**2 // 8
-_MOST_DIFFERING_BITS = 32
+_MOST_DIFFERING_BITS = 26
 _LEAST_AMPLITUDE = 1.0  # below it, the signs are those of rounding errors
 _SORTINGS, _NEIGHBOURS = 16, 4
 

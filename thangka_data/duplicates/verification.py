@@ -14,9 +14,9 @@ _ROUGH_DRIFT, _DRIFT = 0.15, 0.06  # errors of place, as a share of the distance
 _SIZE_ERROR = 1.35
 _MOST_TRIED = 48
 _LEAST_FITTED, _LEAST_MATCHED = 4, 6
-_LEAST_AGREEMENT = 0.8
+_LEAST_AGREEMENT = 0.84
 _LEAST_SHARE, _LEAST_SHARE_IN_MIDDLE = 0.27, 0.35
-_LEAST_SPREAD = 0.22
+_LEAST_SPREAD = 0.24
 
 
 class Alignment(NamedTuple):
