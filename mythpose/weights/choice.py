@@ -44,12 +44,13 @@ def run_summaries() -> dict[Path, dict[str, Any]]:
 def default_weights() -> Path:
     """The best of the run that `make_default` chose last, or else the starter."""
     summaries = run_summaries()
-    since = {folder: summary.get("default_since") for folder, summary in summaries.items()}
+    since = {folder / BEST: summary.get("default_since") for folder, summary in summaries.items()}
     for folder in numbered_runs(DEFAULT_RUN, BEST):
-        if "version" not in summaries.get(folder, {}):  # runs of version 1 became the default as they were saved
-            since[folder] = (folder / BEST).stat().st_mtime
-    chosen = [(when, folder / BEST) for folder, when in since.items() if isinstance(when, float)]
-    return max((pair for pair in chosen if pair[1].is_file()), default=(0, STARTER))[1]
+        summary = summaries.get(folder)
+        if summary is None or (summary and "version" not in summary):  # in version 1, saving made a run the default
+            since[folder / BEST] = (folder / BEST).stat().st_mtime
+    chosen = {weights: when for weights, when in since.items() if isinstance(when, int | float) and weights.is_file()}
+    return max(chosen, key=chosen.__getitem__, default=STARTER)
 
 
 def make_default(folder: Path) -> None:
@@ -62,8 +63,9 @@ def write_summary(folder: Path, summary: dict[str, Any]) -> None:
 
 
 def _read_summary(folder: Path) -> dict[str, Any]:
+    """Empty if it is damaged, or another tool's."""
     try:
         summary = read_json(folder / SUMMARY)
     except ThangkaError:
-        raise ThangkaError(f"{folder / SUMMARY} is damaged; move it away, or name the run's files yourself") from None
-    return summary if isinstance(summary, dict) else {}
+        return {}
+    return summary if isinstance(summary, dict) and "history" in summary else {}

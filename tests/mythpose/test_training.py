@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from helpers import SCHEMA, assert_same_limbs, contents, edit, invoke, painting, save_painting
+from helpers import SCHEMA, contents, edit, invoke, painting, save_painting
 
 import thangka
 from mythpose.evaluation.unseen import seen_by
@@ -120,9 +120,12 @@ def test_export_agrees_with_torch():
     """An untrained network gives much the same for any image, so this takes the starter."""
     assert thangka.export(weights="starter", imgsz=256).difference < 1e-3
     pixels = painting(0)[0]
-    square = np.pad(pixels, ((0, 0), (0, 256 - pixels.shape[1]), (0, 0)))  # so that both see one canvas
-    exported = Predictor.load("starter.onnx")(square)
-    assert len(exported) >= 4
-    assert_same_limbs(exported, Predictor.load("starter", "cpu", 256, refine="none")(square), tolerance=2)
+    square = np.pad(pixels, ((0, 0), (0, 256 - pixels.shape[1]), (0, 0)))
+    exported, model = Predictor.load("starter.onnx"), load_checkpoint(STARTER)[0]
+    assert len(exported(pixels)) >= 4
+    with torch.no_grad():
+        expected = model.decode(model(torch.from_numpy(square)[None]))
+    for theirs, ours in zip(exported.engine(square[None]), expected, strict=True):
+        np.testing.assert_allclose(theirs, ours, atol=0.01)
     assert seen_by(Path("starter.onnx")) == seen_by(STARTER)
     assert b"site-packages" not in Path("starter.onnx").read_bytes()

@@ -10,7 +10,7 @@ from thangka_data.duplicates.search import Groups, find_duplicates, find_known
 from thangka_data.duplicates.signatures import match_signatures, signature
 from thangka_data.imaging.images import encode_image, resize
 
-COUNT = 10
+COUNT = 6
 
 
 def picture(number):

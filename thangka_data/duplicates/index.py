@@ -13,7 +13,7 @@ from thangka_data.duplicates.features import MIRRORED_BITS
 _SORTINGS = 16
 _MOST_DIFFERING_BITS = 12
 _LEAST_VOTES = 3
-_PAIRS_A_PICTURE, _LEAST_PAIRS = 32, 1_000_000  # that the tally may hold
+_PAIRS_A_PICTURE, _LEAST_PAIRS = 16, 1_000_000  # that the tally may hold
 _CHUNK = 1 << 16
 
 
