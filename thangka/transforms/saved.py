@@ -13,7 +13,7 @@ from thangka_data.augment.classic import Picture
 from thangka_data.augment.scene import Scene
 from thangka_data.core.schema import Schema, read_yaml
 from thangka_data.errors import ThangkaError, refusal
-from thangka_data.utils.files import read_json, short_hash
+from thangka_data.utils.files import read_json, read_text, short_hash
 
 _NAME = "__class_fullname__"
 _MOST_STEPS = 200  # YAML's aliases can spell out a huge tree, or an endless one, in a few lines
@@ -38,7 +38,7 @@ class SavedPipeline:
             self._pipeline = Pipeline(_build(document["transform"], []))
         except (ThangkaError, OSError) as cause:
             raise ThangkaError(f"{path}: {refusal(cause).message}") from None
-        self._digest = short_hash(repr(document))
+        self._digest = short_hash(read_text(path))
 
     def __repr__(self) -> str:
         """Changes with the content, so that only the same job is resumed."""
