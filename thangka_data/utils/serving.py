@@ -1,15 +1,17 @@
 """Letting worker processes call a function of their parent, which alone holds the GPU."""
 
+import math
 import multiprocessing
 import os
 import pickle
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
+
+_ALIGNMENT = 64  # bytes
 
 
 class _Channel:
@@ -19,23 +21,25 @@ class _Channel:
         self.connection, self._memory = connection, memory
 
     def send(self, message: Any) -> None:
-        memory, ends = np.frombuffer(self._memory, np.uint8), [0]
+        memory = np.frombuffer(self._memory, np.uint8)
+        places: list[slice] = []
 
         def stays_in_the_pickle(buffer: pickle.PickleBuffer) -> bool:
             data = np.frombuffer(buffer.raw(), np.uint8)
-            if ends[-1] + len(data) > len(memory):
+            start = _ALIGNMENT * math.ceil(places[-1].stop / _ALIGNMENT) if places else 0
+            if start + len(data) > len(memory):
                 return True
-            memory[ends[-1] : ends[-1] + len(data)] = data
-            ends.append(ends[-1] + len(data))
+            places.append(slice(start, start + len(data)))
+            memory[places[-1]] = data
             return False
 
-        self.connection.send((pickle.dumps(message, 5, buffer_callback=stays_in_the_pickle), ends))
+        self.connection.send((pickle.dumps(message, 5, buffer_callback=stays_in_the_pickle), places))
 
     def receive(self, copy: bool) -> Any:
         """Without `copy`, the message's arrays hold only until the next one is sent."""
-        pickled, ends = self.connection.recv()
+        pickled, places = self.connection.recv()
         memory = np.frombuffer(self._memory, np.uint8)
-        parts: list[Any] = [memory[start:end] for start, end in pairwise(ends)]
+        parts: list[Any] = [memory[place] for place in places]
         return pickle.loads(pickled, buffers=[part.copy() for part in parts] if copy else parts)
 
 
