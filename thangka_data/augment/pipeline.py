@@ -1,5 +1,6 @@
 """`augment`: replacing a dataset's augmented copies, or previewing them."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -12,12 +13,14 @@ from thangka_data.augment.augmenter import CopyMaker
 from thangka_data.augment.recipe import Recipe
 from thangka_data.augment.results import Augmentation, Preview
 from thangka_data.core.packing import pack
+from thangka_data.core.schema import Schema
 from thangka_data.dataset import augmented
 from thangka_data.dataset.augmented import AugmentedCopy
 from thangka_data.dataset.change import Change, require_ours
 from thangka_data.dataset.edits import editable_stamps, require_unedited
 from thangka_data.dataset.folder import PackedSplit, load_split
 from thangka_data.dataset.lock import changing
+from thangka_data.dataset.manifest import Files
 from thangka_data.dataset.migration import load_upgraded
 from thangka_data.dataset.painting_files import masked_files, masked_side
 from thangka_data.dataset.splits_file import require_applied
@@ -93,37 +96,51 @@ def augment_dataset(root: Path, recipe: Recipe, copies: int, seed: int, workers:
     recipe, findings = recipe.prepared()
     with changing(root):
         require_applied(root)
-        stamps, manifest, split = editable_stamps(root), load_upgraded(root), PackedSplit(root, "train")
-        require_unedited(root, [coco_file(AUGMENTED)], manifest.checksums)
-        jobs = [
-            (index, copy, copy_name(entry.file_name, copy))
-            for index, entry in enumerate(split.entries)
-            for copy in range(copies)
-        ]
-        require_ours(root, (path for *_, name in jobs for path in augmented.files_of(name, True)), manifest.files)
-        change = Change(root, [AUGMENTED], stamps, _job_token(recipe, seed, copies, root, split))
-        with open(change.staging / _LOG, "a+b") as file:
-            log = _Log(file)
-            resumed = len(log.offsets)
-            waiting = [(index, copy, name) for index, copy, name in jobs if name not in log.offsets]
-            sizes = [split.labels[index].size_wh for index, *_ in waiting]
-            change.require_space(int(_BYTES_A_PIXEL * sum(width * height for width, height in sizes)))
-            stage = partial(_stage, CopyMaker(split, split.schema, recipe, seed), change)
-            outcomes = parallel_map(stage, waiting, "Augmenting", workers=workers, chunk=6, sizes_wh=sizes)
-            for outcome, (*_, name) in zip(outcomes, waiting):
-                if isinstance(outcome, Finding):
-                    findings.append(outcome)
-                else:
-                    log.add(name, outcome)
-            names = [name for *_, name in jobs if name in log.offsets]
-            files = augmented.stage_coco(change, map(log.read, names), split.schema) if names else {}
-        applied = bool(names or not copies)
+        change, files, counts, schema = _stage_all(root, recipe, copies, seed, workers, findings)
+        applied = bool(files or not copies)
         if applied:
+            manifest = load_upgraded(root)  # only now, since it takes more memory than the labels
             files |= {path: made for path, made in manifest.files.items() if not augmented.is_augmented(path)}
-            change.commit(manifest, files | stage_yolo_lists(change, files, split.schema))
+            files |= stage_yolo_lists(change, files, schema)
+            change.commit(manifest, files)
         change.abandon()
-    counts = {"images": len(names), "resumed": resumed}
     return Augmentation(root, counts, recipe.names(), list(dict.fromkeys(findings)), applied)
+
+
+def _require_free(root: Path, names: Iterable[str]) -> None:
+    """Before the work is done: nothing of anyone's stands in the way of these copies."""
+    manifest = load_upgraded(root)
+    require_unedited(root, [coco_file(AUGMENTED)], manifest.checksums)
+    require_ours(root, (path for name in names for path in augmented.files_of(name, True)), manifest.files)
+
+
+def _stage_all(
+    root: Path, recipe: Recipe, copies: int, seed: int, workers: int | None, findings: list[Finding]
+) -> tuple[Change, Files, dict[str, int], Schema]:
+    """Returns the files that are staged, and the counts. Adds to `findings`."""
+    stamps, split = editable_stamps(root), PackedSplit(root, "train")
+    jobs = [
+        (index, copy, copy_name(entry.file_name, copy))
+        for index, entry in enumerate(split.entries)
+        for copy in range(copies)
+    ]
+    _require_free(root, (name for *_, name in jobs))
+    change = Change(root, [AUGMENTED], stamps, _job_token(recipe, seed, copies, root, split))
+    with open(change.staging / _LOG, "a+b") as file:
+        log = _Log(file)
+        waiting = [job for job in jobs if job[-1] not in log.offsets]
+        sizes = [split.labels[index].size_wh for index, *_ in waiting]
+        change.require_space(int(_BYTES_A_PIXEL * sum(width * height for width, height in sizes)))
+        stage = partial(_stage, CopyMaker(split, split.schema, recipe, seed), change)
+        outcomes = parallel_map(stage, waiting, "Augmenting", workers=workers, chunk=6, sizes_wh=sizes)
+        for outcome, (*_, name) in zip(outcomes, waiting):
+            if isinstance(outcome, Finding):
+                findings.append(outcome)
+            else:
+                log.add(name, outcome)
+        names = [name for *_, name in jobs if name in log.offsets]
+        files = augmented.stage_coco(change, map(log.read, names), split.schema) if names else {}
+    return change, files, {"images": len(names), "resumed": len(jobs) - len(waiting)}, split.schema
 
 
 def draw_preview(root: Path, recipe: Recipe, seed: int, out: Path) -> Preview:

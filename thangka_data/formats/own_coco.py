@@ -88,15 +88,17 @@ def schema_in(path: Path) -> Schema | None:
     return None
 
 
-def _in_blocks(file: BinaryIO) -> tuple[bytes, Iterator[bytes]]:
+def _in_blocks(file: BinaryIO) -> tuple[bytearray, Iterator[bytes]]:
     """The file without its annotations, and those as several JSON lists."""
     head = file.readline(_BLOCK_BYTES)
     with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
         end = data.rfind(BEFORE_IMAGES)
     if end < len(head) or not head.endswith(BEFORE_ANNOTATIONS + b"\n"):
         raise ValueError("it has no annotations, or another tool has laid it out")
+    outline = bytearray(head)
     file.seek(end)
-    outline = head + file.read()
+    while block := file.read(_BLOCK_BYTES):  # the provenance of augmented copies is too bulky to be held twice
+        outline += block
     file.seek(len(head))
 
     def blocks() -> Iterator[bytes]:
