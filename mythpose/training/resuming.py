@@ -20,9 +20,7 @@ def newest_run_like(settings: TrainSettings) -> Path | None:
     folders = [
         folder
         for folder, summary in run_summaries().items()
-        if summary
-        and (folder / LAST).is_file()
-        and TrainSettings.restored(summary["settings"]).on_crops == settings.on_crops
+        if (folder / LAST).is_file() and TrainSettings.restored(summary["settings"]).on_crops == settings.on_crops
     ]
     return max(folders, key=lambda folder: (folder / LAST).stat().st_mtime_ns, default=None)
 

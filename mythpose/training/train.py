@@ -45,6 +45,7 @@ def train(
     include_seen: bool = False,
     log: Log = print,
 ) -> TrainResult:
+    default_weights()  # a damaged run in runs/ is refused now, rather than after hours
     default_folder = REFINER_RUN if settings.on_crops else DEFAULT_RUN
     if resume:
         out = resumed_run(out or newest_run_like(settings), default_folder, LAST)

@@ -1,6 +1,8 @@
 """Which file a name for a model stands for, and which model is used when none is named."""
 
 import time
+from contextlib import suppress
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
@@ -38,7 +40,8 @@ def describe_models(weights: Path, refiner: Path | None = None) -> str:
 
 def run_summaries() -> dict[Path, dict[str, Any]]:
     """By folder, for every run below runs/."""
-    return {path.parent: _read_summary(path.parent) for path in RUNS.glob(f"*/**/{SUMMARY}")}
+    folders = [path.parent for path in RUNS.glob(f"*/**/{SUMMARY}")]
+    return {folder: _read_summary(folder) for folder in folders if (folder / BEST).exists() or (folder / LAST).exists()}
 
 
 def default_weights() -> Path:
@@ -46,10 +49,9 @@ def default_weights() -> Path:
     summaries = run_summaries()
     since = {folder / BEST: summary.get("default_since") for folder, summary in summaries.items()}
     for folder in numbered_runs(DEFAULT_RUN, BEST):
-        summary = summaries.get(folder)
-        if summary is None or (summary and "version" not in summary):  # in version 1, saving made a run the default
+        if "version" not in summaries.get(folder, {}):  # in version 1, saving made a run the default
             since[folder / BEST] = (folder / BEST).stat().st_mtime
-    chosen = {weights: when for weights, when in since.items() if isinstance(when, int | float) and weights.is_file()}
+    chosen = {weights: when for weights, when in since.items() if when and weights.is_file()}
     return max(chosen, key=chosen.__getitem__, default=STARTER)
 
 
@@ -63,9 +65,8 @@ def write_summary(folder: Path, summary: dict[str, Any]) -> None:
 
 
 def _read_summary(folder: Path) -> dict[str, Any]:
-    """Empty if it is damaged, or another tool's."""
-    try:
+    with suppress(ThangkaError):
         summary = read_json(folder / SUMMARY)
-    except ThangkaError:
-        return {}
-    return summary if isinstance(summary, dict) and "history" in summary else {}
+        if isinstance(summary, dict) and "settings" in summary and isinstance(summary.get("default_since", 0), Real):
+            return summary
+    raise ThangkaError(f"{folder / SUMMARY} is damaged; restore it, or move that run out of {RUNS}/")

@@ -86,8 +86,9 @@ def test_only_a_better_run_that_has_ended_becomes_the_default(dataset, good, spo
         worse.validation = validation
         promoted, comparison = ends(worse)
         assert not promoted and comparison.split == split and comparison.fitness < comparison.rival_fitness
-    Path("runs/train-2/training.json").write_text("{")
     assert default_weights() == Path("runs/exp1/best.safetensors")
+    Path("runs/exp1/training.json").write_text("{")
+    assert "training.json is damaged" in invoke("eval", status=1).output
 
 
 def test_one_epoch_from_nothing_does_not_replace_the_starter(dataset, spoilt):
