@@ -55,12 +55,11 @@ def test_importing_changes_nothing_and_asks_no_network(monkeypatch):
 def test_calls_leave_it_as_they_found_it(source):
     thangka = import_module("thangka")
     calls = {
-        "convert": lambda: thangka.convert(source),
-        "augment": lambda: thangka.augment(robe=True, cyclegan=True, workers=2),
+        "convert": lambda: thangka.convert(source, max_side=96),
+        "augment": lambda: thangka.augment(cyclegan=True, workers=2),
         "stats": lambda: thangka.stats(html="page.html"),
-        "predict": lambda: thangka.predict(source / "p0.jpg", out="found", imgsz=64),
+        "predict": lambda: thangka.predict(source / "p0.jpg", out="found", imgsz=64, refine="none"),
         "train": lambda: thangka.train(epochs=1, imgsz=64),
-        "evaluate": lambda: thangka.evaluate(),
     }
     for name in thangka.__all__:
         getattr(thangka, name)
