@@ -13,7 +13,7 @@ import timm
 import torch
 from scipy.linalg import eigvals
 
-from gan.apply import age
+from gan.ageing import age
 from gan.presets import BUNDLED, load_generator
 from thangka_data.imaging.images import find_images, read_image
 

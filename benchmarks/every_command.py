@@ -89,7 +89,7 @@ def commands_for(source, dataset, out, count=1):
         "html": (["stats", dataset, "--html", out / "page.html"], "thumbnail", images),
         "predict": (["predict", images, "--out", out, *model], "forward", images),
         "Predictor": ([], "forward", images),
-        "eval": (["eval", dataset, "--split", "train", *model], "forward", images),
+        "eval": (["eval", dataset, "--split", "train", "--include-seen", *model], "forward", images),
         "train": (["train", dataset, "--out", out, "--imgsz", 320, "--epochs", 500 // count], "learn", images),
         "robe": (["augment", dataset, "--robe"], "recode", images),
         "classic": (["augment", dataset, "--classic"], "recode", images),

@@ -18,8 +18,7 @@ from common import THANGKA, removing, run, seconds_each
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils.flop_counter import FlopCounterMode
 
-from mythpose.evaluation.evaluate import evaluate
-from mythpose.inference.defaults import DEFAULT_CONF
+import thangka
 from mythpose.models.checkpoints import load_checkpoint
 from mythpose.predictor import load_model
 from mythpose.weights.choice import LAST
@@ -55,7 +54,9 @@ def train(args, job):
 
 
 def scores_of(args, weights):
-    scores = evaluate(args.work / "test", "train", load_model(weights, args.device), DEFAULT_CONF)
+    scores = thangka.evaluate(
+        args.work / "test", split="test", weights=weights, device=args.device, log=lambda _: None
+    ).scores
     groups = [scores["by_group"][name]["pckh"] for name in ("large", "small", "crowded", "extreme")]
     return [scores["pckh"], *groups, scores["mpjpe"], scores["f1"]]
 
@@ -71,7 +72,8 @@ def cost_of(args, weights):
 
 def main(args):
     for split in ("train", "test"):
-        options = ["--schema", Path(__file__).with_name("person.yaml"), "--val", 0, "--test", 0, "--fast"]
+        options = ["--schema", Path(__file__).with_name("person.yaml"), "--fast"]
+        options += ["--val", 0, "--test", 0] if split == "train" else []
         run(*THANGKA, "convert", args.source / f"{split}.json", "--out", args.work / split, *options)
     with ThreadPoolExecutor(args.at_once) as pool:
         files = iter(list(pool.map(partial(train, args), product(ROWS.values(), range(args.seeds)))))

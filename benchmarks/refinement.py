@@ -11,9 +11,7 @@ from pathlib import Path
 
 from common import THANGKA, collection, median_run, removing
 
-from mythpose.evaluation.evaluate import evaluate
-from mythpose.inference.defaults import DEFAULT_CONF
-from mythpose.predictor import Predictor
+import thangka
 
 COUNTS = (1, 100, 500)
 parser = argparse.ArgumentParser(description=__doc__)
@@ -29,7 +27,7 @@ def main(args):
         seconds[name] = [median_run(3, *predict, folder, before=removing(out))[0] for folder in folders]
     print(f"{'':12}  visible  hidden    PCK    OKS" + "".join(f"{count:>5} images" for count in COUNTS))
     for name, refine in rows.items():
-        scores = evaluate(args.dataset, "val", Predictor.load(args.weights, refine=refine), DEFAULT_CONF)
+        scores = thangka.evaluate(args.dataset, weights=args.weights, refine=refine, log=lambda _: None).scores
         errors = "".join(f"{joints['mpjpe']:5.1f} px" for joints in scores["by_visibility"].values())
         times = "".join(f"{taken:10.1f} s" for taken in seconds[name])
         print(f"{name:13}{errors}{scores['pck']:7.1f}{scores['oks']:7.1f}{times}")

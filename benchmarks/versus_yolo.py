@@ -8,6 +8,7 @@ Ignore regions are painted out for both. Each model is chosen on val, and both a
 
 import argparse
 import json
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -46,8 +47,9 @@ def main(args):
     run(*THANGKA, "convert", args.source, "--out", dataset, "--mask-ignored", *(["--test", 0] if args.test else []))
     if args.test:
         held = args.work / "held"
-        run(*THANGKA, "convert", args.test, "--out", held, "--mask-ignored", "--val", 0, "--test", 0)
-    schema, samples = load_split(held, "train" if args.test else "test")
+        named = shutil.copytree(args.test, args.work / "test", dirs_exist_ok=True)  # the name states the split
+        run(*THANGKA, "convert", named, "--out", held, "--mask-ignored")
+    schema, samples = load_split(held, "test")
     peer, ours = args.work / "yolo", {"MythPose": args.minutes, "MythPose, half the time": args.minutes / 2}
     script, images = Path(__file__).with_name("peer_yolo.py"), samples[0].path.parent
     commands = [

@@ -17,7 +17,7 @@ from mythpose.inference.workers import map_batches
 from mythpose.predictor import Predictor
 from thangka_data.core.annotation import Annotation
 from thangka_data.core.schema import Schema
-from thangka_data.dataset.folder import Sample, load_split
+from thangka_data.dataset.folder import Sample
 from thangka_data.errors import ThangkaError
 from thangka_data.formats import labelme
 from thangka_data.imaging.images import Decoded, output_stems
@@ -88,11 +88,6 @@ def read_predictions(folder: Path, samples: Sequence[Sample], schema: Schema) ->
             raise ThangkaError(f"{path}: only some regions have a score; give one to all or to none")
         predictions.append(draft.annotation(draft.declared_wh or size, len(schema.joints)).resized(size))
     return predictions
-
-
-def evaluate(dataset: Path, split: str, model: Predictor | Refiner, conf: float) -> dict[str, Any]:
-    schema, samples = load_split(dataset, split)
-    return evaluate_samples(samples, schema, model, conf)
 
 
 def evaluate_samples(

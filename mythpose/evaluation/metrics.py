@@ -15,8 +15,8 @@ from mythpose.evaluation.precision import (
     closeness,
     curves,
     excused,
-    judge,
     match,
+    match_outcome,
 )
 from mythpose.inference.defaults import DEFAULT_CONF
 from thangka_data.core.annotation import ABSENT, HIDDEN, VISIBLE, Annotation
@@ -52,7 +52,7 @@ class ImageScore:
 def score_image(truth: Annotation, found: Annotation, schema: Schema, conf: float = DEFAULT_CONF) -> ImageScore:
     if found.scores is not None:
         found = found.select(np.argsort(-found.scores, kind="stable"))
-    box, pose = judge(truth, found, schema, by_box), judge(truth, found, schema, by_joints)
+    box, pose = match_outcome(truth, found, schema, by_box), match_outcome(truth, found, schema, by_joints)
     found = found.select(box.scores >= conf)
     overlap, unscored = by_box(truth, found, schema)
     taken = match(overlap * (found.classes[:, None] == truth.classes), unscored, THRESHOLDS[:1])[0]

@@ -63,7 +63,7 @@ class Outcome:
     true_classes: np.ndarray
 
 
-def judge(truth: Annotation, found: Annotation, schema: Schema, measure: Similarity) -> Outcome:
+def match_outcome(truth: Annotation, found: Annotation, schema: Schema, measure: Similarity) -> Outcome:
     """`found` is sorted, best first."""
     similarity, unscored = measure(truth, found, schema)
     taken = match(similarity * (found.classes[:, None] == truth.classes), unscored, THRESHOLDS)

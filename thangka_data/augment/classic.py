@@ -17,7 +17,7 @@ from thangka_data.core.schema import Schema
 from thangka_data.imaging.images import resize, size_of
 from thangka_data.imaging.masking import GREY
 
-_LEAST_SHARE = 0.3  # of a limb's box that must stay in view
+LEAST_SHARE_IN_VIEW = 0.3  # of a limb's box
 MOST_PLACEMENTS = 4  # in one image
 _WHOLE = (0.0, 0.0, 1.0, 1.0)
 _TO_YIQ = np.array([[0.299, 0.587, 0.114], [0.596, -0.274, -0.322], [0.211, -0.523, 0.312]])
@@ -145,7 +145,7 @@ def placed_labels(choice: Classic, sources: list[Annotation], canvas_wh: tuple[i
     placed = []
     for placement, labels in zip(choice.placements, sources, strict=True):
         moved = transformed(labels, placing(placement, labels.size_wh, canvas_wh), canvas_wh, schema)
-        placed.append(moved.clipped(pixel_window(placement, canvas_wh), _LEAST_SHARE))
+        placed.append(moved.clipped(pixel_window(placement, canvas_wh), LEAST_SHARE_IN_VIEW))
     if choice.patch:
         window = np.array(pixel_window(choice.patch, canvas_wh))
         placed[:-1] = [under.hiding(contains(window, under.keypoints)) for under in placed[:-1]]

@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
+from thangka_data.augment.classic import LEAST_SHARE_IN_VIEW
 from thangka_data.core.annotation import ABSENT, Annotation
 from thangka_data.core.geometry import is_mirror, mirrored_names, transformed
 from thangka_data.core.schema import Schema
 
 CANVAS_CENTRE = 0  # its index among a scene's points
-_LEAST_SHARE = 0.3  # of a limb's box that must stay in view
 _AFFINE_TOLERANCE = 0.05  # pixels: above the rounding of float32
 _ANGLES = np.linspace(0, 2 * np.pi, 16, endpoint=False)
 _CIRCLE = np.stack([np.cos(_ANGLES), np.sin(_ANGLES)], 1)
@@ -61,7 +61,7 @@ class Scene:
         # A joint on the edge must stay on the canvas.
         labels = replace(labels, boxes_xyxy=labels.boxes_xyxy.round(3), keypoints=labels.keypoints.round(3))
         robes = [robe | {"polygon": polygon} for robe, polygon in zip(self.robes, polygons)]
-        return Scene(labels.clipped(least_share=_LEAST_SHARE), self.schema, robes)
+        return Scene(labels.clipped(least_share=LEAST_SHARE_IN_VIEW), self.schema, robes)
 
     def hiding(self, covered: np.ndarray) -> "Scene":
         """With the joints under the (N, K) mask hidden."""
