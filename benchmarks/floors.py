@@ -74,7 +74,7 @@ def learn(folder):
 
 @cache
 def pipeline():
-    """Six of the eight techniques, at the probabilities that `--classic` uses. It has no Mosaic or CutMix to pay for."""
+    """Six of the eight techniques, as often as `--classic` uses them. It has no Mosaic or CutMix to pay for."""
     import albumentations as A
 
     steps = [A.HorizontalFlip(p=0.5), A.Rotate(15, p=0.5), A.ColorJitter(0.3, 0.3, 0.5, 0.05, p=0.8), A.ToGray(p=0.1)]
