@@ -26,7 +26,7 @@ parser.add_argument("--peer", type=os.path.abspath)
 parser.add_argument("--count", type=int, default=6208)
 parser.add_argument("--device", default="cuda")
 parser.add_argument("--only", choices=PARTS, nargs="+", default=PARTS, help="predict needs an earlier train")
-parser.add_argument("--steady-epochs", type=int, default=10)
+parser.add_argument("--steady-epochs", type=int, default=8)
 parser.add_argument("--gan-steps", type=int, default=200)
 
 
