@@ -27,7 +27,8 @@ _VALIDATIONS, _LEAST_STEPS_BETWEEN = 10, 40
 _TRAINED_A_VALIDATED = 100  # on a GPU, which trains on an image faster than the CPU scores one
 _SECONDS_BETWEEN_SAVES, _SECONDS_BETWEEN_PICTURES = 120, 300
 _UNTIMED_STEPS, _TIMED_STEPS = 10, 10  # the first ones compile kernels and fill the cache
-_CLOSING_SECONDS = 2  # for the last checkpoints and the pictures
+_GPU_VALIDATION_COST = 20  # of an image, in training images
+_CLOSING_SECONDS = 3  # for the last checkpoints and the pictures
 _MOST_WORKERS, _MOST_PLANNERS = 16, 8
 Log = Callable[[str], None]
 
@@ -111,15 +112,20 @@ class Loop:
             self._timed_from = self._device_clock()
         elif taken == _UNTIMED_STEPS + timed and self.budget.steps:
             pace = (self._device_clock() - self._timed_from) / timed
-            steps_left = self.budget.steps - self.step
-            validations = min(_VALIDATIONS, math.ceil(steps_left / self._steps_between))
-            by_steps = pace * self.settings.mean_cost(self.share) * steps_left
-            by_steps += validations * self.run_log.validation_seconds
-            by_time = 60 * (self.settings.minutes or math.inf) - self.budget.seconds
-            ending = _CLOSING_SECONDS + 2 * self.run_log.validation_seconds  # it is compared with the default model
             speed = self.batches.images_a_batch * self.world.size / pace
-            left = format_duration(max(0, min(by_steps, by_time)) + ending)
+            left = format_duration(self._seconds_left(self.budget.steps - self.step, pace))
             self.log(f"At {speed:,.0f} images a second, it will take about {left} more.")
+
+    def _seconds_left(self, steps: int, pace: float) -> float:
+        a_validation = self.run_log.validation_seconds
+        if not a_validation:  # random first weights are not scored
+            cost = 1 if self.world.device.type == "cpu" else _GPU_VALIDATION_COST
+            a_validation = cost * len(self.run_log.validation) * pace / self.batches.images_a_batch
+        validations = min(_VALIDATIONS, math.ceil(steps / self._steps_between))
+        by_steps = pace * self.settings.mean_cost(self.share) * steps + validations * a_validation
+        by_time = 60 * (self.settings.minutes or math.inf) - self.budget.seconds
+        comparison = 2 * a_validation  # with the default model, which may have a refiner
+        return max(0, min(by_steps, by_time)) + comparison + _CLOSING_SECONDS
 
     def _device_clock(self) -> float:
         """Python runs ahead of a GPU."""

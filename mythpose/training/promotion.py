@@ -45,7 +45,7 @@ def promote(
         return True, None
     if run.best()["step"] == 0 and run.origin.began_from(run.folder, rival):
         return False, None
-    comparison = _compare(weights, rival, run.validation, training, stored, device)
+    comparison = _compare(run, rival, training, stored, device)
     better = comparison is None or comparison.fitness > comparison.rival_fitness
     if better:
         make_default(run.folder)
@@ -53,27 +53,28 @@ def promote(
 
 
 def _compare(
-    weights: Path,
+    run: RunLog,
     rival: Path,
-    validation: list[Sample],
     training: list[Sample],
     stored: Mapping[str, bytes],
     device: str,
 ) -> Comparison | None:
     """None if the rival is of no use on this dataset."""
-    model = Predictor.load(weights, device)
+    model = Predictor.load(run.folder / BEST, device)
     try:
         rival_model = Predictor.load(rival, device)
     except ThangkaError:
         return None
     if not model.schema.same_layout(rival_model.schema):
         return None
-    held_out = unseen(validation, seen_by(rival, refiner_named(None, rival)), stored)
+    held_out = unseen(run.validation, seen_by(rival, refiner_named(None, rival)), stored)
     # Training images flatter the run, but one that loses even there is surely worse.
     samples = held_out or training
     samples = samples[:: -(-len(samples) // _MOST_IMAGES)]
     split = "val" if held_out else "train"
-    return Comparison(rival, len(samples), split, _fitness_of(model, samples), _fitness_of(rival_model, samples))
+    already_scored = bool(held_out) and len(samples) == len(run.validation) and "pose_map" in run.best()
+    own = fitness(run.best()) if already_scored else _fitness_of(model, samples)
+    return Comparison(rival, len(samples), split, own, _fitness_of(rival_model, samples))
 
 
 def _fitness_of(model: Predictor, samples: list[Sample]) -> float:
