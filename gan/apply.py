@@ -41,7 +41,7 @@ class Damage:
     """`(pixels, seed) -> pixels`. It holds only a path, so it can be sent to worker processes."""
 
     path: Path = BUNDLED
-    device: str = "cpu"
+    device: str = "cpu"  # part of its name, so that a job is not resumed on another
     gpu: Callable[..., np.ndarray] | None = field(default=None, repr=False)  # set by `on`
 
     def __call__(self, pixels: np.ndarray, seed: int) -> np.ndarray:

@@ -32,7 +32,8 @@ def map_batches(
     engine: Engine = model.engine  # type: ignore[attr-defined]
     most = min(batch_size(engine), math.ceil(len(items) / core_count()))  # every core gets some
     batches = batches_by_canvas(sizes_wh, model.imgsz, most)  # type: ignore[attr-defined]
-    alone = in_process or len(items) <= _FEW or engine.backend == "onnx"  # ONNX Runtime spreads the work itself
+    has_onnx = any(stage.engine.backend == "onnx" for stage in _stages(model))  # it spreads the work itself
+    alone = in_process or len(items) <= _FEW or has_onnx
     workers = 1 if alone else worker_count(len(batches), sizes_wh)
     jobs = [[items[index] for index in batch] for batch in batches]
     results: dict[int, Result] = {}
@@ -41,6 +42,10 @@ def map_batches(
         for batch, outcome in zip(batches, outcomes, strict=True):
             results.update(zip(batch, outcome, strict=True))
     return [results[index] for index in range(len(items))]
+
+
+def _stages(model: Any) -> list[Any]:
+    return [stage for stage in (model, getattr(model, "refiner", None)) if stage]
 
 
 @dataclass(frozen=True)
@@ -57,7 +62,7 @@ class _ParentsEngine:
 @contextmanager
 def _for_workers(model: Any, workers: int) -> Iterator[Any]:
     """On a CPU each worker runs the network itself, on one core, which torch does best."""
-    stages = [stage for stage in (model, getattr(model, "refiner", None)) if stage]
+    stages = _stages(model)
     if workers == 1 or all(stage.engine.backend == "cpu" for stage in stages):
         yield model
         return
