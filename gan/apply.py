@@ -21,6 +21,7 @@ from thangka_data.utils.files import stamp_of, write_atomically
 from thangka_data.utils.parallel import core_count, parallel_map
 from thangka_data.utils.report import counted
 from thangka_data.utils.serving import serving
+from thangka_torch.devices import one_torch_thread
 
 _MOST_PIXELS_ON_A_GPU = 16_000_000  # each takes 100 bytes there
 _MESSAGE_BYTES = 2**23
@@ -51,12 +52,8 @@ class Damage:
             return self.gpu(np.ascontiguousarray(pixels), strength, seed)
         from gan.ageing import age  # numba is slow to import
 
-        threads = torch.get_num_threads()
-        torch.set_num_threads(1)  # workers share the cores, and sums come out alike for any number of them
-        try:
+        with one_torch_thread():  # workers share the cores, and sums come out alike for any number of them
             return age(generator, pixels, seed)
-        finally:
-            torch.set_num_threads(threads)
 
     def on_device(self, pixels: torch.Tensor, seed: int) -> torch.Tensor:
         return _device_ager(self.path, stamp_of(self.path), pixels.device).on_tensor(pixels, seed)

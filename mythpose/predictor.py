@@ -22,7 +22,7 @@ from thangka_data.core.schema import Schema
 from thangka_data.errors import ThangkaError
 from thangka_data.imaging.images import Decoded, size_of
 from thangka_data.utils.files import StrPath
-from thangka_data.utils.parallel import core_count
+from thangka_data.utils.parallel import core_count, worker_count
 
 
 @dataclass(frozen=True)
@@ -73,10 +73,12 @@ class Predictor:
         return [{"image": index} | row for index, one in enumerate(annotations) for row in limb_rows(one, self.schema)]
 
     def _predict_list(self, images: list[ImageLike], conf: float) -> list[Annotation]:
-        """Threads decode the next batch while the network works on this one."""
-        batches = batches_by_canvas(list(map(input_size, images)), self.imgsz, batch_size(self.engine))
+        sizes = list(map(input_size, images))
+        if self.engine.backend == "cpu" and len(images) > 1:
+            return self._predict_in_threads(images, sizes, conf)
+        batches = batches_by_canvas(sizes, self.imgsz, batch_size(self.engine))
         found: dict[int, Annotation] = {}
-        with ThreadPoolExecutor(core_count()) as decoders:
+        with ThreadPoolExecutor(core_count()) as decoders:  # they work on the next batch while the network runs
             decoding = (decoders.map(lambda index: self._decoded(images[index]), batch) for batch in batches)
             ahead = next(decoding, iter(()))
             for batch in batches:
@@ -84,6 +86,15 @@ class Predictor:
                 ahead = next(decoding, iter(()))
                 found.update(zip(batch, self._predict_fitted(decoded, fitted, conf)))
         return [found[index] for index in range(len(images))]
+
+    def _predict_in_threads(
+        self, images: list[ImageLike], sizes: list[tuple[int, int]], conf: float
+    ) -> list[Annotation]:
+        """torch does best on a CPU with one image a core."""
+        from thangka_torch.devices import one_torch_thread
+
+        with one_torch_thread() as cores, ThreadPoolExecutor(min(cores, worker_count(len(images), sizes))) as pool:
+            return list(pool.map(lambda image: self(decode_input(image, self.least_side), conf), images))
 
     def _decoded(self, image: ImageLike) -> tuple[Decoded, np.ndarray]:
         decoded = decode_input(image, self.least_side)

@@ -114,6 +114,17 @@ def on_launching_thread(device: torch.device, function: Callable[..., Result], *
 
 
 @contextmanager
+def one_torch_thread() -> Iterator[int]:
+    """For this thread and those that start meanwhile. It gives the number that there were."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield threads
+    finally:
+        torch.set_num_threads(threads)
+
+
+@contextmanager
 def seeded(seed: int, device: torch.device) -> Iterator[None]:
     """Afterwards the caller's random numbers go on as they would have."""
     gpus = [torch.cuda.current_device() if device.index is None else device.index] if device.type == "cuda" else []

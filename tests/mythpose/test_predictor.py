@@ -31,7 +31,9 @@ def singly(predictor):
     return [predictor(pixels) for pixels in PICTURES]
 
 
-def test_a_list_of_any_forms_gives_what_each_gives_alone(predictor, singly):
+@pytest.mark.parametrize("backend", ["cpu", "as if a GPU"])
+def test_a_list_of_any_forms_gives_what_each_gives_alone(predictor, singly, backend, monkeypatch):
+    monkeypatch.setattr(predictor.engine, "backend", backend)
     Image.fromarray(PICTURES[0]).save("a.png")
     exif = Image.Exif()
     exif[0x0112] = 8
