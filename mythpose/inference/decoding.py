@@ -62,9 +62,13 @@ def _suppress(
                 leaders.append(leader)
                 votes.append(agreeing[row] & free)
                 free &= ~same[row]
-    weights = np.array(votes[:_MOST_LIMBS], scores.dtype).reshape(min(len(votes), _MOST_LIMBS), len(scores)) * scores
-    weights /= weights.sum(1, keepdims=True)
-    return scores[leaders[:_MOST_LIMBS]], weights @ boxes, np.tensordot(weights, joints, 1)
+    leaders = leaders[:_MOST_LIMBS]
+    limb, voter = np.nonzero(np.reshape(votes[:_MOST_LIMBS], (len(leaders), len(scores))))
+    starts = np.searchsorted(limb, range(len(leaders)))
+    weights = scores[voter] / np.add.reduceat(scores[voter], starts)[limb]
+    # A matrix product would wake BLAS's threads, which then spin against torch's.
+    mean_boxes = np.add.reduceat(weights[:, None] * boxes[voter], starts)
+    return scores[leaders], mean_boxes, np.add.reduceat(weights[:, None, None] * joints[voter], starts)
 
 
 def _compare(
