@@ -10,6 +10,7 @@ from mythpose.evaluation.unseen import seen_by, unseen
 from mythpose.predictor import Predictor
 from mythpose.training.run_log import RunLog, fitness
 from mythpose.weights.choice import BEST, default_weights, describe_models, make_default, refiner_named, run_summaries
+from thangka_data.core.schema import Schema
 from thangka_data.dataset.folder import Sample
 from thangka_data.errors import ThangkaError
 from thangka_data.utils.report import counted
@@ -35,7 +36,7 @@ class Comparison:
 
 
 def promote(
-    run: RunLog, training: list[Sample], stored: Mapping[str, bytes], device: str
+    run: RunLog, schema: Schema, training: list[Sample], stored: Mapping[str, bytes], device: str
 ) -> tuple[bool, Comparison | None]:
     """Whether the run is now the default; and its comparison with the last one, where that could be scored."""
     if run.settings.on_crops or run.folder.resolve() not in [folder.resolve() for folder in run_summaries()]:
@@ -45,7 +46,7 @@ def promote(
         return True, None
     if run.best()["step"] == 0 and run.origin.began_from(run.folder, rival):
         return False, None
-    comparison = _compare(run, rival, training, stored, device)
+    comparison = _compare(run, schema, rival, training, stored, device)
     better = comparison is None or comparison.fitness > comparison.rival_fitness
     if better:
         make_default(run.folder)
@@ -54,18 +55,18 @@ def promote(
 
 def _compare(
     run: RunLog,
+    schema: Schema,
     rival: Path,
     training: list[Sample],
     stored: Mapping[str, bytes],
     device: str,
 ) -> Comparison | None:
     """None if the rival is of no use on this dataset."""
-    model = Predictor.load(run.folder / BEST, device)
     try:
         rival_model = Predictor.load(rival, device)
     except ThangkaError:
         return None
-    if not model.schema.same_layout(rival_model.schema):
+    if not schema.same_layout(rival_model.schema):
         return None
     held_out = unseen(run.validation, seen_by(rival, refiner_named(None, rival)), stored)
     # Training images flatter the run, but one that loses even there is surely worse.
@@ -73,7 +74,7 @@ def _compare(
     samples = samples[:: -(-len(samples) // _MOST_IMAGES)]
     split = "val" if held_out else "train"
     already_scored = bool(held_out) and len(samples) == len(run.validation) and "pose_map" in run.best()
-    own = fitness(run.best()) if already_scored else _fitness_of(model, samples)
+    own = fitness(run.best()) if already_scored else _fitness_of(Predictor.load(run.folder / BEST, device), samples)
     return Comparison(rival, len(samples), split, own, _fitness_of(rival_model, samples))
 
 

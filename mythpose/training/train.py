@@ -93,7 +93,7 @@ def train(
         Loop(learner, run, samples, recipe, world, log).run()
         if not writes:
             return TrainResult(None, dataset)
-        is_default, comparison = promote(run, splits["train"], fingerprints, str(world.device))
+        is_default, comparison = promote(run, model.schema, splits["train"], fingerprints, str(world.device))
     return TrainResult(
         weights=folder / BEST,
         dataset=dataset,

@@ -72,7 +72,8 @@ def test_a_run_that_only_gets_worse_keeps_its_start_and_stops(dataset, good, spo
 
 def test_only_a_better_run_that_has_ended_becomes_the_default(dataset, good, spoilt):
     def ends(run):
-        return promote(run, load_split(dataset, "train")[1][:2], {}, "cpu")
+        schema, samples = load_split(dataset, "train")
+        return promote(run, schema, samples[:2], {}, "cpu")
 
     run_through("runs/train", spoilt)
     make_default(Path("runs/train"))
