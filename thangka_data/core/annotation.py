@@ -28,6 +28,7 @@ class Annotation:
     scores: np.ndarray | None = None  # (N,), on predictions
     unlabelled_parts: frozenset[int] = frozenset()  # the image may show more of these than it lists
     unlabelled_joints: frozenset[int] = frozenset()  # ABSENT in these slots means "not known"
+    tags: tuple[str, ...] = ()  # of the painting, sorted: the image flags that are ticked in its Labelme file
 
     def __post_init__(self) -> None:
         count = len(self.classes)
@@ -109,7 +110,7 @@ class Annotation:
 
 
 def merge(annotations: Sequence[Annotation]) -> Annotation:
-    """Join annotations of one canvas. Their figures stay distinct."""
+    """Join annotations of one canvas. Their figures stay distinct, and the tags are those of the first."""
     figures, taken = [], 0
     for annotation in annotations:
         numbers, renumbered = np.unique(annotation.figures, return_inverse=True)
@@ -124,6 +125,7 @@ def merge(annotations: Sequence[Annotation]) -> Annotation:
         np.concatenate([a.ignore_xyxy for a in annotations]),
         unlabelled_parts=frozenset().union(*(a.unlabelled_parts for a in annotations)),
         unlabelled_joints=frozenset().union(*(a.unlabelled_joints for a in annotations)),
+        tags=annotations[0].tags,
     )
 
 

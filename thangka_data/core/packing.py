@@ -18,6 +18,7 @@ class PackedAnnotation(msgspec.Struct, frozen=True, array_like=True, gc=False):
     ignored: bytes  # x1, y1, x2, y2
     unlabelled_parts: tuple[int, ...]
     unlabelled_joints: tuple[int, ...]
+    tags: tuple[str, ...] = ()
 
     def unpack(self, schema: Schema) -> Annotation:
         limbs, joints = _table(self.limbs, 6), _table(self.joints, 4)
@@ -32,6 +33,7 @@ class PackedAnnotation(msgspec.Struct, frozen=True, array_like=True, gc=False):
             _in_pixels(_table(self.ignored, 4)),
             unlabelled_parts=frozenset(self.unlabelled_parts),
             unlabelled_joints=frozenset(self.unlabelled_joints),
+            tags=self.tags,
         )
 
 
@@ -45,6 +47,7 @@ def pack(annotation: Annotation) -> PackedAnnotation:
         _rows(annotation.ignore_xyxy * _STEPS),
         tuple(sorted(annotation.unlabelled_parts)),
         tuple(sorted(annotation.unlabelled_joints)),
+        annotation.tags,
     )
 
 

@@ -73,6 +73,7 @@ def parse(document: Entry, schema: Schema) -> Iterator[Draft]:
         draft = Draft(name, declared_wh=declared_size(image.get("width"), image.get("height")))
         draft.unlabelled_parts |= lacking | positions_of(image.get("unlabelled_parts", ()), schema.part_names)
         draft.unlabelled_joints |= positions_of(image.get("unlabelled_joints", ()), schema.joint_names)
+        draft.tags = _tags(image)
         draft.unreviewed = bool(image.get("unreviewed"))
         draft.edited = draft.unreviewed and bool(image.get("edited"))
         draft.complete = is_ours and not draft.unreviewed
@@ -81,6 +82,11 @@ def parse(document: Entry, schema: Schema) -> Iterator[Draft]:
             outlines = {_box(entry): entry.get("segmentation") for entry in entries if is_region(entry)}
             draft.ignored = [piece for box in draft.ignored for piece in _covering(outlines.get(box)) or [box]]
         yield draft
+
+
+def _tags(image: Entry) -> set[str]:
+    tags = image.get("tags")
+    return {tag for tag in tags if isinstance(tag, str)} if isinstance(tags, list) else set()
 
 
 def _box(entry: Entry) -> Box:
@@ -154,6 +160,8 @@ def _image_entry(image_id: int, entry: Entry, annotation: Annotation, schema: Sc
         image["unlabelled_parts"] = [schema.part_names[index] for index in sorted(annotation.unlabelled_parts)]
     if annotation.unlabelled_joints:
         image["unlabelled_joints"] = [schema.joint_names[slot] for slot in sorted(annotation.unlabelled_joints)]
+    if annotation.tags:
+        image["tags"] = list(annotation.tags)
     return image | entry
 
 

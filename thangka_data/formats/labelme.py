@@ -26,6 +26,7 @@ _FORK_KEYS = {"difficult", "kie_linking", "attributes"}
 _IMAGE_KEYS = {"imagePath", "imageData", "imageHeight", "imageWidth"}
 _PLAIN_KEYS = {"version", "flags", "shapes", "prediction", "lineColor", "fillColor", *_IMAGE_KEYS}
 _PLAIN_SHAPE_KEYS = {"label", "points", "group_id", "description", "shape_type", "flags", "score"}
+_REVIEWED = "reviewed"  # the one image flag that is no tag
 _CIRCLE_CORNERS = 64
 _FIGURE = re.compile(r"\bfigure\s*=\s*(\d{1,9})", re.IGNORECASE)
 
@@ -162,7 +163,9 @@ def _read_notes(draft: Draft, document: dict[str, Any], schema: Schema) -> None:
         draft.frame = "stored"
     elif version:
         draft.frame = "stored" if version < (3, 7) else "upright" if version >= (3, 11) else "unknown"
-    ticked = document.get("checked") is True or (isinstance(flags, dict) and flags.get("reviewed") is True)
+    ticked_flags = {name for name, value in flags.items() if value is True} if isinstance(flags, dict) else set()
+    draft.tags = ticked_flags - {_REVIEWED}
+    ticked = document.get("checked") is True or _REVIEWED in ticked_flags
     draft.complete = ticked
     draft.unreviewed = "prediction" in document and not ticked
     if draft.unreviewed:
@@ -227,7 +230,7 @@ def dump(
     needs_flag = unreviewed or not len(annotation)  # without a tick, a background would be taken for unlabelled
     document = {
         "version": _WRITTEN_VERSION,
-        "flags": {"reviewed": not unreviewed} if needs_flag else {},
+        "flags": dict.fromkeys(annotation.tags, True) | ({_REVIEWED: not unreviewed} if needs_flag else {}),
         "shapes": shapes,
         "imagePath": image_path,
         "imageData": None,

@@ -48,6 +48,7 @@ class Draft:
     edited: bool = False  # an unreviewed prediction that someone has changed
     complete: bool = False  # the source says that nothing is left to label, so with no limbs it is a background image
     split: str | None = None
+    tags: set[str] = field(default_factory=set)
     findings: list[Finding] = field(default_factory=list)
 
     def annotation(self, size_wh: tuple[int, int], slots: int) -> Annotation:
@@ -66,6 +67,7 @@ class Draft:
             None if None in scores else np.array(scores, float),
             frozenset(self.unlabelled_parts),
             frozenset(self.unlabelled_joints),
+            tuple(sorted(self.tags)),
         )
 
 
