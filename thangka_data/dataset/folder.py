@@ -25,6 +25,7 @@ class Sample:
     path: Path
     annotation: Annotation
     provenance_json: bytes = b""
+    tags: tuple[str, ...] = ()  # the image flags that are ticked in its Labelme file; augmented copies have none
 
     @property
     def augmentation(self) -> dict[str, Any] | None:
@@ -68,7 +69,7 @@ class PackedSplit(Sequence[Sample]):
 
 
 def _sample(folder: Path, entry: ImageEntry, annotation: Annotation) -> Sample:
-    return Sample(folder / entry.file_name, annotation, bytes(entry.augmentation))
+    return Sample(folder / entry.file_name, annotation, bytes(entry.augmentation), entry.tags)
 
 
 def is_dataset(path: Path) -> bool:

@@ -42,6 +42,7 @@ class ImageEntry(msgspec.Struct, gc=False):
     height: _Side
     unlabelled_parts: tuple[str, ...] = ()
     unlabelled_joints: tuple[str, ...] = ()
+    tags: tuple[str, ...] = ()
     augmentation: msgspec.Raw = msgspec.Raw()  # left as JSON, which takes a sixth of the memory
 
 
