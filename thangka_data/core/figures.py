@@ -1,0 +1,30 @@
+"""The figures of an annotation, summed up for tables and captions."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from thangka_data.core.annotation import Annotation
+from thangka_data.core.schema import Schema
+
+
+class FigureSummary(NamedTuple):
+    number: int
+    counts: dict[str, int]  # by the names of `counted_parts`
+    box_xyxy: tuple[float, ...]  # round all its limbs
+    score: float | None  # the mean of its limbs'
+
+
+def counted_parts(schema: Schema) -> dict[str, int]:
+    """Each part's id by its name, less the torso, of which a figure has one."""
+    return {part.name: index for index, part in enumerate(schema.parts) if part.role != "body"}
+
+
+def summarise_figures(limbs: Annotation, schema: Schema) -> list[FigureSummary]:
+    summaries = []
+    for number in np.unique(limbs.figures).tolist():
+        own = limbs.select(limbs.figures == number)
+        counts = {name: int((own.classes == part).sum()) for name, part in counted_parts(schema).items()}
+        box = *own.boxes_xyxy[:, :2].min(0).tolist(), *own.boxes_xyxy[:, 2:].max(0).tolist()
+        summaries.append(FigureSummary(number, counts, box, None if own.scores is None else float(own.scores.mean())))
+    return summaries
