@@ -70,7 +70,7 @@ def plan(root: Path, members: Members, before: Files, schema: Schema, mask_in_pl
             result.outdated.add(row.name)
         if before.get(label_path, ())[:1] != (labels,):
             result.relabelled.add(row.name)
-        listed[row.split].append(f"{labels} {_entry(row, painting)}")
+        listed[row.split].append(f"{row.name} {labels} {painting.unreviewed} {painting.edited} {painting.labels.tags}")
     for split, lines in listed.items():
         path = coco_file(split)
         result.files[path] = (short_hash(repr((VERSION, schema.document, sorted(lines)))),)
@@ -125,5 +125,5 @@ def _stage_paintings(change: Change, plan: Plan, settings: ReadSettings) -> set[
 
 
 def _entry(row: Row, painting: Painting) -> coco.Entry:
-    marks = {"unreviewed": painting.unreviewed, "edited": painting.edited, "tags": getattr(painting, "tags", ())}
-    return {"file_name": row.name} | {key: value for key, value in marks.items() if value}
+    marks = {"unreviewed": painting.unreviewed, "edited": painting.edited}
+    return {"file_name": row.name} | {key: True for key, applies in marks.items() if applies}

@@ -25,12 +25,16 @@ class Sample:
     path: Path
     annotation: Annotation
     provenance_json: bytes = b""
-    tags: tuple[str, ...] = ()  # the image flags that are ticked in its Labelme file; augmented copies have none
 
     @property
     def augmentation(self) -> dict[str, Any] | None:
         """How it was made, if it is an augmented copy."""
         return orjson.loads(self.provenance_json) if self.provenance_json else None
+
+    @property
+    def tags(self) -> tuple[str, ...]:
+        """The image flags that are ticked in its Labelme file."""
+        return self.annotation.tags
 
     @property
     def image(self) -> np.ndarray:
@@ -69,7 +73,7 @@ class PackedSplit(Sequence[Sample]):
 
 
 def _sample(folder: Path, entry: ImageEntry, annotation: Annotation) -> Sample:
-    return Sample(folder / entry.file_name, annotation, bytes(entry.augmentation), entry.tags)
+    return Sample(folder / entry.file_name, annotation, bytes(entry.augmentation))
 
 
 def is_dataset(path: Path) -> bool:

@@ -46,7 +46,9 @@ class Job(NamedTuple):
 
 
 def labels_hash(labels: PackedAnnotation, schema: Schema) -> str:
-    return blake2b(msgspec.msgpack.encode((labels, len(schema.joints))), digest_size=10).hexdigest()
+    """Tags do not count: ticking one makes no label file or augmented copy out of date."""
+    *shapes, _tags = msgspec.structs.astuple(labels)
+    return blake2b(msgspec.msgpack.encode((shapes, len(schema.joints))), digest_size=10).hexdigest()
 
 
 def fitted_pixels(source: ImageSource, side: int) -> np.ndarray:

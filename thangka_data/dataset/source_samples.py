@@ -54,7 +54,6 @@ def read_sources(
         SourceSample(
             Path(painting.path),
             painting.annotation(schema),
-            tags=getattr(painting, "tags", ()),
             file=painting.shown,
             split=painting.split,
             unreviewed=painting.unreviewed,

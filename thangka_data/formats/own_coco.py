@@ -1,6 +1,7 @@
 """Reading the COCO files that we wrote. They need no assembly, but may have been edited since."""
 
 import mmap
+from codecs import BOM_UTF8
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain
@@ -66,6 +67,10 @@ class _File(msgspec.Struct):
     annotations: msgspec.Raw
 
 
+class _Images(msgspec.Struct):
+    images: list[ImageEntry]
+
+
 _ROWS = msgspec.json.Decoder(list[_Row], strict=False)  # other tools save 2 as 2.0
 
 
@@ -87,6 +92,14 @@ def schema_in(path: Path) -> Schema | None:
     with suppress(ThangkaError, OSError, *_MALFORMED):
         return Schema(msgspec.json.decode(read_text(path), type=_File, strict=False).info.schema)
     return None
+
+
+def image_names(content: bytes) -> list[str]:
+    """None if the file is damaged: reading it then says what is wrong."""
+    with suppress(*_MALFORMED):
+        listed = msgspec.json.decode(content.removeprefix(BOM_UTF8), type=_Images, strict=False)
+        return [image.file_name for image in listed.images]
+    return []
 
 
 def _in_blocks(file: BinaryIO) -> tuple[bytearray, Iterator[bytes]]:
@@ -169,6 +182,7 @@ def _annotations(images: Sequence[ImageEntry], rows: list[_Row], schema: Schema)
             boxes[middle:end],
             unlabelled_parts=positions_of(image.unlabelled_parts, schema.part_names),
             unlabelled_joints=positions_of(image.unlabelled_joints, schema.joint_names),
+            tags=image.tags,
         )
         for image, start, middle, end in zip(images, ends[::2], ends[1::2], ends[2::2])
     ]
