@@ -26,9 +26,11 @@ class Finding:
     message: str
     shapes: tuple[int, ...] = ()  # positions in the file's list of shapes, from 0
     file: str = ""
+    boxes: tuple[tuple[float, ...], ...] = ()  # round the shapes: x1, y1, x2, y2, as shares of the upright image
+    image: str = ""  # the path of the file's image, or its own if it embeds one
 
-    def about(self, file: str) -> "Finding":
-        return Finding(self.severity, self.kind, self.message, self.shapes, file)
+    def about(self, file: str, image: str = "") -> "Finding":
+        return Finding(self.severity, self.kind, self.message, self.shapes, file, self.boxes, image)
 
     def __str__(self) -> str:
         where = f"shape{'s' * (len(self.shapes) > 1)} {', '.join(map(str, self.shapes))}: " if self.shapes else ""
