@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import cv2
+import msgspec
 import numpy as np
 import orjson
 
@@ -44,7 +45,7 @@ def write_page(root: Path, schema: Schema, splits: dict[str, list[Sample]], coun
         "perFigure": _limbs_per_figure(paintings, schema),
         "sizes": _size_histogram(paintings),
         "heat": _heat_maps(paintings, schema),
-        "findings": load_manifest(root).findings,
+        "findings": msgspec.to_builtins(load_manifest(root).findings),
         "images": [
             _gallery_entry(split, sample, picture, schema) for (split, sample), picture in zip(listed, thumbnails)
         ],
