@@ -1,15 +1,19 @@
 """`eval`."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+import os
+from collections.abc import Mapping, Sequence, Sized
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
-from mythpose.evaluation.evaluate import evaluate_samples, tabulate
+from mythpose.evaluation.evaluate import evaluate_samples
+from mythpose.evaluation.tables import tabulate, tabulate_comparison
 from mythpose.evaluation.unseen import seen_by, unknown_notice, unseen
 from mythpose.inference.defaults import DEFAULT_CONF
-from mythpose.predictor import load_model
+from mythpose.inference.refiner import Refiner
+from mythpose.predictor import Predictor, load_model
 from mythpose.weights.choice import describe_models, refiner_named, weights_named
+from mythpose.weights.seen import Seen
 from thangka.arguments import Confidence, ImageSize, Log, command, existing, optional_path
 from thangka_data.core.schema import Schema, default_schema
 from thangka_data.dataset.folder import Sample, is_dataset, load_split, require_schema
@@ -23,25 +27,29 @@ from thangka_data.utils.report import counted, left_out_lines, summarise
 
 @dataclass(frozen=True)
 class Evaluation:
-    scores: dict[str, Any]
+    scores: dict[str, Any]  # of the first model
     seen: list[Path] = field(default_factory=list)  # images of paintings that the model was trained on
     seen_included: bool = False  # in `scores`
     seen_known: bool = False  # false for predictions and older checkpoints, which may have seen any
     left_out: dict[str, int] = field(default_factory=dict)  # files of a source, by reason
     findings: list[Finding] = field(default_factory=list)
+    models: dict[str, dict[str, Any]] = field(default_factory=dict, repr=False)  # the scores of each, by its name
+    differences: dict[str, dict[str, Any]] = field(default_factory=dict)  # of each later model from the first
 
     def as_dict(self) -> dict[str, Any]:
         seen = {"seen": len(self.seen), "seen_included": self.seen_included, "seen_known": self.seen_known}
-        return self.scores | seen | {"left_out": self.left_out}
+        compared = {"models": self.models, "differences": self.differences} if self.differences else {}
+        return self.scores | seen | {"left_out": self.left_out} | compared
 
     def __str__(self) -> str:
         notes = left_out_lines(self.left_out)
-        seen = f"{counted(len(self.seen), 'image')} that the model has seen in training"
+        seen = f"{counted(len(self.seen), 'image')} that {_subject(self.models)} has seen in training"
         if self.seen and self.seen_included:
             notes.append(f"These scores include {seen}.")
         elif self.seen:
             notes.append(f"Left out {seen}; --include-seen admits them.")
-        return "\n\n".join([tabulate(self.scores), *notes])
+        tables = tabulate_comparison(self.models, self.differences) if self.differences else tabulate(self.scores)
+        return "\n\n".join([tables, *notes])
 
 
 @dataclass(frozen=True)
@@ -58,9 +66,9 @@ class _Labelled:
 def evaluate(
     dataset: StrPath = "dataset",
     *,
-    weights: StrPath | None = None,
+    weights: StrPath | Sequence[StrPath] | None = None,
     refine: StrPath | None = None,
-    predictions: StrPath | None = None,
+    predictions: StrPath | Sequence[StrPath] | None = None,
     split: Literal["train", "val", "test"] | None = None,
     include_seen: bool = False,
     conf: Confidence = DEFAULT_CONF,
@@ -69,40 +77,77 @@ def evaluate(
     device: str | None = None,
     log: Log = print,
 ) -> Evaluation:
-    """Score a model, or a folder of predictions, on one split of a dataset or on any source.
+    """Score models, or folders of predictions, on one split of a dataset or on any source.
 
-    Paintings that the model was trained on are left out, unless `include_seen`.
+    Several are scored on the same paintings, and each is compared with the first. Paintings that any of the models
+    was trained on are left out, unless `include_seen`.
     """
     if predictions and (weights or refine):
         raise UsageError("give a model or --predictions, not both")
-    source, pictures = Path(dataset), optional_path(out)
+    source, names = Path(dataset), _listed(predictions or weights)
+    if len(set(map(str, names))) < len(names):
+        raise UsageError("one model is named twice; name each once")
     with reading(source):
         if predictions:
+            folders = {str(name): existing(name) for name in names}
             labelled = _read(source, split, default_schema())
-            scores = evaluate_samples(labelled.samples, labelled.schema, existing(predictions), conf, pictures)
-            return Evaluation({"split": labelled.name} | scores, left_out=labelled.left_out, findings=labelled.findings)
-        first = weights_named(weights)
-        models = first, refiner_named(refine, first)
-        log(f"Scoring {describe_models(*models)}.")
-        model = load_model(first, device, imgsz, refine)
-        labelled = _read(source, split, model.schema)
-        require_schema(labelled.schema, model.schema, "the model")
-        seen = seen_by(*models)
-        if not seen.complete:
-            log(unknown_notice("the model"))
+            return _score_each(folders, labelled, conf, optional_path(out))
+        models, seen = _load(names, refine, device, imgsz, log)
+        labelled = _read(source, split, next(iter(models.values())).schema)
+        for name, model in models.items():
+            require_schema(labelled.schema, model.schema, name)
         fresh = unseen(labelled.samples, seen, labelled.fingerprints)
         if not fresh and not include_seen:
             raise ThangkaError(
-                f"the model has seen all {counted(len(labelled.samples), 'image')} in training; "
+                f"{_subject(models)} has seen all {counted(len(labelled.samples), 'image')} in training; "
                 "score it on other paintings, or add --include-seen"
             )
-        scores = evaluate_samples(labelled.samples if include_seen else fresh, labelled.schema, model, conf, pictures)
+        scored = labelled if include_seen else replace(labelled, samples=fresh)
+        result = _score_each(models, scored, conf, optional_path(out))
     fresh_paths = {sample.path for sample in fresh}
+    seen_paths = [sample.path for sample in labelled.samples if sample.path not in fresh_paths]
+    return replace(result, seen=seen_paths, seen_included=include_seen, seen_known=seen.complete)
+
+
+def _listed(names: StrPath | Sequence[StrPath] | None) -> list[StrPath]:
+    if not names:
+        return []
+    return [names] if isinstance(names, str | os.PathLike) else list(names)
+
+
+def _subject(models: Sized) -> str:
+    return "one model or another" if len(models) > 1 else "the model"
+
+
+def _load(
+    names: list[StrPath], refine: StrPath | None, device: str | None, imgsz: int | None, log: Log
+) -> tuple[dict[str, Predictor | Refiner], Seen]:
+    """The models by name, and all that they have seen."""
+    models, seen = {}, Seen()
+    for name in names or [weights_named(None)]:
+        path = weights_named(name)
+        stages = path, refiner_named(refine, path)
+        log(f"Scoring {describe_models(*stages)}.")
+        models[str(name)] = load_model(path, device, imgsz, refine)
+        seen |= seen_by(*stages)
+    if not seen.complete:
+        log(unknown_notice(_subject(models)))
+    return models, seen
+
+
+def _score_each(
+    sources: Mapping[str, Predictor | Refiner | Path], labelled: _Labelled, conf: float, out: Path | None
+) -> Evaluation:
+    models, estimates = {}, {}
+    for number, (name, source) in enumerate(sources.items(), 1):
+        pictures = out / str(number) if out and len(sources) > 1 else out
+        scores, estimates[name] = evaluate_samples(labelled.samples, labelled.schema, source, conf, pictures)
+        models[name] = {"split": labelled.name} | scores
+    first, *others = sources
     return Evaluation(
-        scores={"split": labelled.name} | scores,
-        seen=[sample.path for sample in labelled.samples if sample.path not in fresh_paths],
-        seen_included=include_seen,
-        seen_known=seen.complete,
+        scores=models[first],
+        models=models,
+        differences={name: (estimates[name] - estimates[first]).as_dict() for name in others},
         left_out=labelled.left_out,
         findings=labelled.findings,
     )

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from mythpose.evaluation.bootstrap import Estimate, estimate
 from mythpose.evaluation.metrics import ImageScore, score_image, summarise
 from mythpose.evaluation.pictures import draw_scores
 from mythpose.inference.defaults import DEFAULT_CONF
@@ -24,7 +25,7 @@ from thangka_data.imaging.images import Decoded, output_stems
 from thangka_data.utils.files import read_json
 
 LEAST_CONF = 0.005  # average precision needs the unsure predictions too
-_OF_BOXES = ("box_map50", "box_map75", "box_map", "precision", "recall", "right_counts")
+_OF_BOXES = ("box_map50", "box_map75", "box_map", "precision", "recall", "right_counts", "consort_recall")
 
 
 def predict_batch(
@@ -92,40 +93,34 @@ def read_predictions(folder: Path, samples: Sequence[Sample], schema: Schema) ->
 
 def evaluate_samples(
     samples: Sequence[Sample], schema: Schema, source: Predictor | Refiner | Path, conf: float, out: Path | None = None
-) -> dict[str, Any]:
-    """`source` is a model or a folder of predictions. Pictures go into `out`."""
+) -> tuple[dict[str, Any], Estimate]:
+    """The scores, and their resamples. `source` is a model or a folder of predictions. Pictures go into `out`."""
     if isinstance(source, Path):
         predictions = read_predictions(source, samples, schema)
         images = [score_image(sample.annotation, found, schema, conf) for sample, found in zip(samples, predictions)]
     else:
         predictions, images = score_samples(source, samples, schema, conf)
-    scores = summarise(images, schema)
+    scores, estimated = summarise(images, schema), estimate([images], schema)
     if isinstance(source, Refiner):
-        scores = _without_boxes(scores)
+        scores, estimated = _without_boxes(scores), estimated.without(needs_found_boxes)
+    scores["intervals"] = estimated.intervals()
+    for tag, tagged in estimated.by_tag.items():
+        scores["by_tag"][tag]["intervals"] = tagged.intervals()
     if out:
         sure = [
             found if found.scores is None else found.select(np.asarray(found.scores >= conf)) for found in predictions
         ]
         draw_scores(out, samples, sure, images, scores, schema)
-    return scores
+    return scores, estimated
+
+
+def needs_found_boxes(score: str) -> bool:
+    """A model that was given the boxes earns no credit for them."""
+    return score in _OF_BOXES or score.endswith("_count_acc")
 
 
 def _without_boxes(scores: dict[str, Any]) -> dict[str, Any]:
-    """A model that was given the boxes earns no credit for them."""
     return {
-        name: None if name in _OF_BOXES else _without_boxes(value) if isinstance(value, dict) else value
+        name: _without_boxes(value) if isinstance(value, dict) else None if needs_found_boxes(name) else value
         for name, value in scores.items()
     }
-
-
-def tabulate(scores: dict[str, Any]) -> str:
-    def table(title: str, rows: dict[str, dict[str, Any]]) -> str:
-        names = [name for name, value in next(iter(rows.values()), {}).items() if not isinstance(value, dict | str)]
-        lines = [[title, *names], *([label, *(row[name] for name in names)] for label, row in rows.items())]
-        cells = [["-" if c is None else f"{c:.1f}" if isinstance(c, float) else str(c) for c in line] for line in lines]
-        if title == scores["split"]:  # too many scores for one line
-            cells = [list(column) for column in zip(*cells)]
-        return "\n".join(f"{line[0]:<14}" + "".join(f"{cell:>13}" for cell in line[1:]) for line in cells)
-
-    tables = [table(scores["split"], {"all": scores} | scores["by_kind"]), table("part", scores["by_part"])]
-    return "\n\n".join([*tables, table("joint", scores["by_joint"] | scores["by_visibility"] | scores["by_group"])])

@@ -1,11 +1,11 @@
-"""The scores of the HRNet-MSFA paper: PCKh, mean joint error and F1, for each kind of joint and pose."""
+"""The scores of the HRNet-MSFA paper: PCKh, joint errors and F1, for each kind of joint and pose."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from mythpose.data.bends import bends_of, bones_of, labelled_angles, usual_range
+from mythpose.evaluation.ratios import Ratio, mean_of, sum_by_image
 from mythpose.models.outputs import COINCIDENT
 from thangka_data.core.annotation import ABSENT, Annotation
 from thangka_data.core.schema import Schema
@@ -15,7 +15,7 @@ _HEAD_LENGTH = 0.6  # of the diagonal of its box, as in MPII
 
 
 class Joints(NamedTuple):
-    """One row for each of G true limbs."""
+    """One row for each of G true limbs, in N images."""
 
     placed: np.ndarray  # (G, K) labelled
     given: np.ndarray  # (G, K) predicted, in a slot that the source labels
@@ -23,11 +23,8 @@ class Joints(NamedTuple):
     reach: np.ndarray  # (G, 1) PCKh's; NaN in a figure with no head
     crowded: np.ndarray  # (G, K)
     angles: np.ndarray  # (G, T)
-    spurious: np.ndarray  # (S, K) the joints of predicted limbs that match none
-
-    @classmethod
-    def joined(cls, images: Sequence["Joints"]) -> "Joints":
-        return cls(*map(np.concatenate, zip(*images)))
+    limbs: np.ndarray  # (N,) how many of the rows are each image's
+    spurious: np.ndarray  # (N, K) how many joints are of predicted limbs that match none
 
 
 def measure_joints(truth: Annotation, paired: np.ndarray, spurious: np.ndarray, schema: Schema) -> Joints:
@@ -41,7 +38,8 @@ def measure_joints(truth: Annotation, paired: np.ndarray, spurious: np.ndarray, 
         reach,
         _crowded(truth, placed, reach, schema),
         labelled_angles(truth, bends_of(schema)),
-        (spurious[..., 2] > ABSENT) & known,
+        np.array([len(truth)]),
+        ((spurious[..., 2] > ABSENT) & known).sum(0, keepdims=True),
     )
 
 
@@ -80,17 +78,20 @@ def groups_of(joints: Joints, schema: Schema) -> dict[str, np.ndarray]:
     return {"large": ~small, "small": small, "crowded": joints.crowded, "extreme": extreme}
 
 
-def joint_scores(joints: Joints, chosen: np.ndarray | None = None) -> dict[str, float | None]:
+def joint_ratios(joints: Joints, chosen: np.ndarray) -> dict[str, Ratio]:
     """Over (K,) chosen slots, or (G, K) chosen joints; a spurious limb's joints belong only to the first kind.
 
     A missed joint fails PCKh and F1, and has no error.
     """
-    chosen = np.ones(joints.placed.shape[1], bool) if chosen is None else chosen
     found, scored = chosen & joints.placed & joints.given, chosen & ~np.isnan(joints.reach)
-    hits, wanted = int((found & (joints.errors <= joints.reach)).sum()), int((scored & joints.placed).sum())
-    offered = int((scored & joints.given).sum()) + (int(joints.spurious[:, chosen].sum()) if chosen.ndim == 1 else 0)
+    hits = sum_by_image(found & (joints.errors <= joints.reach), joints.limbs)
+    wanted = sum_by_image(scored & joints.placed, joints.limbs)
+    offered = sum_by_image(scored & joints.given, joints.limbs)
+    if chosen.ndim == 1:
+        offered = offered + joints.spurious[:, chosen].sum(1)
     return {
-        "pckh": 100 * hits / wanted if wanted else None,
-        "mpjpe": float(joints.errors[found].mean()) if found.any() else None,
-        "f1": 200 * hits / (wanted + offered) if wanted else None,
+        "pckh": Ratio(100 * hits, wanted),
+        "mpjpe": mean_of(joints.errors, found, joints.limbs),
+        "mse": mean_of(joints.errors**2, found, joints.limbs),
+        "f1": Ratio(200 * hits, (wanted + offered) * wanted.any()),
     }

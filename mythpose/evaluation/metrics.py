@@ -1,13 +1,16 @@
-"""Every score, from 0 to 100 (MPJPE is in pixels), or None where there is nothing to score."""
+"""Every score, from 0 to 100 (MPJPE and MSE are in pixels), or None where there is nothing to score."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from mythpose.evaluation.joints import Joints, groups_of, joint_scores, measure_joints
+from mythpose.evaluation.figures import Figures, measure_figures
+from mythpose.evaluation.joints import Joints, groups_of, joint_ratios, measure_joints
 from mythpose.evaluation.precision import (
+    RECALLS,
     THRESHOLDS,
     Outcome,
     by_box,
@@ -18,35 +21,44 @@ from mythpose.evaluation.precision import (
     match,
     match_outcome,
 )
+from mythpose.evaluation.ratios import Ratio, mean_of, sum_by_image, values_of
 from mythpose.inference.defaults import DEFAULT_CONF
 from thangka_data.core.annotation import ABSENT, HIDDEN, VISIBLE, Annotation
 from thangka_data.core.schema import Schema
 
 _PCK_REACH = 0.1  # of the limb box's longer side
+MAP_THRESHOLDS = {"map50": slice(0, 1), "map75": slice(5, 6), "map": slice(None)}  # rows of THRESHOLDS
 
 
 @dataclass(frozen=True)
 class ImageScore:
     """Limbs are those predicted at `conf` or more, matched one to one at IoU 0.5."""
 
-    kind: str
+    kind: str  # of the central figure
+    tags: tuple[str, ...]
     box: Outcome
     pose: Outcome
-    matched: int
     spurious: int
+    found: np.ndarray  # (G,) each true limb
+    figure_of_limb: np.ndarray  # (G,) a row of `figures`
     marks: np.ndarray  # (G, K) true visibility
     near: np.ndarray  # (G, K) within PCK's reach
     closeness: np.ndarray  # (G, K) terms of OKS; zero where the limb or the joint was missed
     joints: Joints
-    right_counts: list[bool]  # for each figure
+    figures: Figures
 
-    def limb_oks(self) -> np.ndarray:
-        placed = self.marks > ABSENT
-        return (self.closeness * placed).sum(1)[placed.any(1)] / placed.sum(1)[placed.any(1)]
+    @property
+    def matched(self) -> int:
+        return int(self.found.sum())
 
     def agreement(self) -> float:
         """From 0 to 1: mean OKS, with a zero for each spurious limb as well."""
-        return float(self.limb_oks().sum() / max(1, len(self.limb_oks()) + self.spurious))
+        placed = self.marks > ABSENT
+        return float(_limb_oks(self.closeness, placed).sum() / max(1, placed.any(1).sum() + self.spurious))
+
+
+def _limb_oks(terms: np.ndarray, placed: np.ndarray) -> np.ndarray:
+    return np.asarray((terms * placed).sum(1) / np.maximum(placed.sum(1), 1))
 
 
 def score_image(truth: Annotation, found: Annotation, schema: Schema, conf: float = DEFAULT_CONF) -> ImageScore:
@@ -63,71 +75,118 @@ def score_image(truth: Annotation, found: Annotation, schema: Schema, conf: floa
     counted = (taken >= 0) | ~excused(truth, found)
     return ImageScore(
         kind=truth.kind(schema),
+        tags=truth.tags,
         box=box,
         pose=pose,
-        matched=int((taken >= 0).sum()),
         spurious=int((counted & (taken < 0)).sum()),
+        found=np.isin(np.arange(len(truth)), taken),
+        figure_of_limb=np.unique(truth.figures, return_inverse=True)[1],
         marks=truth.keypoints[..., 2],
         near=given & (np.linalg.norm(gaps, axis=2) <= reach),
         closeness=given * closeness(gaps, truth.boxes_xyxy, schema),
         joints=measure_joints(truth, paired, found.keypoints[counted & (taken < 0)], schema),
-        right_counts=_right_counts(truth, found.select(counted), taken[counted], schema),
+        figures=measure_figures(truth, found.select(counted), taken[counted], schema),
     )
 
 
-def _right_counts(truth: Annotation, found: Annotation, taken: np.ndarray, schema: Schema) -> list[bool]:
-    """A true figure is compared with the predicted one that holds most of its matched limbs."""
-    parts = [index for index, part in enumerate(schema.parts) if part.kind]
-    if not parts or truth.unlabelled_parts.intersection(parts):
-        return []
-    results = []
-    for figure in np.unique(truth.figures):
-        candidates, votes = np.unique(
-            found.figures[(taken >= 0) & (truth.figures[taken] == figure)], return_counts=True
+class Pool:
+    """The scores of one or more images, with their limbs and figures joined."""
+
+    def __init__(self, images: Sequence[ImageScore], schema: Schema) -> None:
+        self.images, self.schema = images, schema
+        self.found, self.marks, self.near, self.closeness = (
+            np.concatenate(arrays) for arrays in zip(*((i.found, i.marks, i.near, i.closeness) for i in images))
         )
-        own = found.classes[found.figures == candidates[votes.argmax()]] if len(votes) else found.classes[:0]
-        true = truth.classes[truth.figures == figure]
-        results.append(bool(len(votes)) and all((own == part).sum() == (true == part).sum() for part in parts))
-    return results
+        self.joints = Joints(*map(np.concatenate, zip(*(image.joints for image in images))))
+        self.figures = Figures(*map(np.concatenate, zip(*(image.figures for image in images))))
+        self.figures_an_image = np.array([len(image.figures.kind) for image in images])
+        first_figures = np.repeat(self.figures_an_image.cumsum() - self.figures_an_image, self.joints.limbs)
+        self.figure_of_limb = np.concatenate([image.figure_of_limb for image in images]) + first_figures
+
+    def outcomes(self) -> dict[str, list[Outcome]]:
+        return {"box": [image.box for image in self.images], "pose": [image.pose for image in self.images]}
+
+    def ratios(self) -> dict[str, Ratio]:
+        """Every overall score but the mAPs."""
+        matched = sum_by_image(self.found, self.joints.limbs)
+        figures, consorts = self.figures, self.figures.consort
+        return {
+            "precision": Ratio(100 * matched, matched + [image.spurious for image in self.images]),
+            **self._figure_ratios(np.ones(len(consorts), bool)),
+            **joint_ratios(self.joints, np.ones(len(self.schema.joints), bool)),
+            "consort_recall": Ratio(
+                sum_by_image(100 * figures.kept * consorts, self.figures_an_image),
+                sum_by_image(figures.counts.sum(1) * consorts, self.figures_an_image),
+            ),
+        }
+
+    def _figure_ratios(self, chosen: np.ndarray) -> dict[str, Ratio]:
+        """Over (F,) chosen figures."""
+        limbs, own = self.joints.limbs, chosen[self.figure_of_limb]
+        placed = (self.marks > ABSENT) & own[:, None]
+        return {
+            "recall": mean_of(100 * self.found, own, limbs),
+            "pck": mean_of(100 * self.near, placed, limbs),
+            "hidden_pck": mean_of(100 * self.near, placed & (self.marks == HIDDEN), limbs),
+            "oks": mean_of(100 * _limb_oks(self.closeness, placed), placed.any(1), limbs),
+            **self._count_ratios(chosen),
+        }
+
+    def _count_ratios(self, chosen: np.ndarray) -> dict[str, Ratio]:
+        """Of the parts whose number tells a figure's kind."""
+        figures, rows = self.figures, self.figures_an_image
+        parts = {index: part for index, part in enumerate(self.schema.parts) if part.kind}
+        all_countable = chosen & figures.countable[:, list(parts)].all(1) & bool(parts)
+        ratios = {"right_counts": mean_of(100 * figures.right[:, list(parts)].all(1), all_countable, rows)}
+        for index, part in parts.items():
+            right, countable = 100 * figures.right[:, index], chosen & figures.countable[:, index]
+            many = figures.counts[:, index] > (part.usual or 0)
+            ratios[f"{part.name}_count_acc"] = mean_of(right, countable, rows)
+            ratios[f"many_{part.name}_count_acc"] = mean_of(right, countable & many, rows)
+        return ratios
+
+    def overall(self) -> dict[str, Any]:
+        scores: dict[str, Any] = {"images": len(self.images)}
+        for measure, outcomes in self.outcomes().items():
+            precision = np.array(list(curves(outcomes).values())).reshape(-1, len(THRESHOLDS), len(RECALLS))
+            scores |= {f"{measure}_{name}": _percent(precision[:, rows]) for name, rows in MAP_THRESHOLDS.items()}
+        return scores | values_of(self.ratios())
+
+    def of_joints(self, chosen: np.ndarray) -> dict[str, Any]:
+        """`chosen` is (K,) slots, or (G, K) joints."""
+        placed = chosen & (self.marks > ABSENT)
+        scores = {"pck": _percent(self.near[placed]), "oks": _percent(self.closeness[placed])}
+        return {"joints": int(placed.sum())} | scores | values_of(joint_ratios(self.joints, chosen))
+
+    def by_figure(self) -> dict[str, dict[str, Any]]:
+        figures = self.figures
+        groups = {kind: figures.kind == kind for kind in self.schema.kinds}
+        groups |= {"central": figures.central, "not central": ~figures.central, "consort": figures.consort}
+        return {
+            name: {"figures": int(chosen.sum())} | values_of(self._figure_ratios(chosen))
+            for name, chosen in groups.items()
+            if chosen.any()
+        }
+
+    def by_tag(self) -> dict[str, "Pool"]:
+        tagged = defaultdict(list)
+        for image in self.images:
+            for tag in image.tags:
+                tagged[tag].append(image)
+        return {tag: Pool(tagged[tag], self.schema) for tag in sorted(tagged)}
 
 
 def _percent(values: Any) -> float | None:
     return 100 * float(np.mean(values)) if np.size(values) else None
 
 
-def _summary(images: Sequence[ImageScore]) -> dict[str, Any]:
-    scores: dict[str, Any] = {"images": len(images)}
-    for name, outcomes in (("box", [image.box for image in images]), ("pose", [image.pose for image in images])):
-        precision = np.array(list(curves(outcomes).values())).reshape(-1, len(THRESHOLDS), 101)
-        for suffix, rows in (("50", 0), ("75", 5), ("", slice(None))):
-            scores[f"{name}_map{suffix}"] = _percent(precision[:, rows])
-    matched, spurious = sum(image.matched for image in images), sum(image.spurious for image in images)
-    limbs = sum(len(image.marks) for image in images)
-    return scores | {
-        "precision": 100 * matched / (matched + spurious) if matched + spurious else None,
-        "recall": 100 * matched / limbs if limbs else None,
-        "pck": _percent(np.concatenate([image.near[image.marks > ABSENT] for image in images])),
-        "oks": _percent(np.concatenate([image.limb_oks() for image in images])),
-        **joint_scores(Joints.joined([image.joints for image in images])),
-        "right_counts": _percent([right for image in images for right in image.right_counts]),
-    }
-
-
 def summarise(images: Sequence[ImageScore], schema: Schema) -> dict[str, Any]:
-    marks, near, close = (np.concatenate(arrays) for arrays in zip(*((i.marks, i.near, i.closeness) for i in images)))
-
-    measured = Joints.joined([image.joints for image in images])
-
-    def joints(chosen: np.ndarray) -> dict[str, Any]:
-        """`chosen` is (K,) slots, or (G, K) joints."""
-        placed = chosen & (marks > ABSENT)
-        scores = {"joints": int(placed.sum()), "pck": _percent(near[placed]), "oks": _percent(close[placed])}
-        return scores | joint_scores(measured, chosen)
-
-    box, pose = curves([image.box for image in images]), curves([image.pose for image in images])
+    pool = Pool(images, schema)
+    box, pose = map(curves, pool.outcomes().values())
     kinds = {kind: [image for image in images if image.kind == kind] for kind in schema.kinds}
     slots = np.arange(len(schema.joints))
-    return _summary(images) | {
+    visibilities = {"visible": VISIBLE, "hidden": HIDDEN}
+    return pool.overall() | {
         "by_part": {
             schema.part_names[part]: {
                 "box_map50": _percent(box[part][0]),
@@ -135,10 +194,12 @@ def summarise(images: Sequence[ImageScore], schema: Schema) -> dict[str, Any]:
             }
             for part in box
         },
-        "by_joint": {name: joints(slots == slot) for slot, name in enumerate(schema.joint_names)},
-        "by_visibility": {"visible": joints(marks == VISIBLE), "hidden": joints(marks == HIDDEN)},
-        "by_group": {name: joints(chosen) for name, chosen in groups_of(measured, schema).items()},
-        "by_kind": {kind: _summary(members) for kind, members in kinds.items() if members},
+        "by_joint": {name: pool.of_joints(slots == slot) for slot, name in enumerate(schema.joint_names)},
+        "by_visibility": {name: pool.of_joints(pool.marks == mark) for name, mark in visibilities.items()},
+        "by_group": {name: pool.of_joints(chosen) for name, chosen in groups_of(pool.joints, schema).items()},
+        "by_kind": {kind: Pool(members, schema).overall() for kind, members in kinds.items() if members},
+        "by_figure": pool.by_figure(),
+        "by_tag": {tag: tagged.overall() for tag, tagged in pool.by_tag().items()},
     }
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -72,21 +73,61 @@ def match_outcome(truth: Annotation, found: Annotation, schema: Schema, measure:
     return Outcome(found.classes, scores, hits, (taken < 0) & ~excused(truth, found), truth.classes[~unscored])
 
 
-def curves(outcomes: Sequence[Outcome]) -> dict[int, np.ndarray]:
-    """For each part that has any truth, (T, 101): the best precision at each recall or more."""
+class Ranking(NamedTuple):
+    """The predictions of one part in N images, best first."""
+
+    images: np.ndarray  # (D,)
+    hits: np.ndarray  # (T, D)
+    misses: np.ndarray  # (T, D)
+    truths: np.ndarray  # (N,) how many each image has
+
+
+def rankings(outcomes: Sequence[Outcome]) -> dict[int, Ranking]:
+    """For each part that has any truth."""
     if not outcomes:
         return {}
     classes, scores, hits, misses, truths = (
         np.concatenate(arrays, -1) for arrays in zip(*(vars(o).values() for o in outcomes))
     )
+    images = np.arange(len(outcomes))
+    image_of_prediction = images.repeat([len(outcome.classes) for outcome in outcomes])
+    image_of_truth = images.repeat([len(outcome.true_classes) for outcome in outcomes])
     result = {}
-    for part, total in zip(*np.unique(truths, return_counts=True)):
+    for part in np.unique(truths).tolist():
         order = np.flatnonzero(classes == part)
         order = order[np.argsort(-scores[order], kind="stable")]
-        right, wrong = hits[:, order].cumsum(1), misses[:, order].cumsum(1)
+        totals = np.bincount(image_of_truth[truths == part], minlength=len(images))
+        result[part] = Ranking(image_of_prediction[order], hits[:, order], misses[:, order], totals)
+    return result
+
+
+def curves(outcomes: Sequence[Outcome]) -> dict[int, np.ndarray]:
+    """For each part that has any truth, (T, 101): the best precision at each recall or more."""
+    result = {}
+    for part, ranking in rankings(outcomes).items():
+        right, wrong = ranking.hits.cumsum(1), ranking.misses.cumsum(1)
         precision = np.pad(right / np.maximum(right + wrong, 1), ((0, 0), (0, 1)))
         precision = np.maximum.accumulate(precision[:, ::-1], 1)[:, ::-1]
-        result[int(part)] = np.array(
-            [row[np.searchsorted(found / total, RECALLS)] for row, found in zip(precision, right)]
-        )
+        recalls = right / ranking.truths.sum()
+        result[part] = np.array([row[np.searchsorted(recall, RECALLS)] for row, recall in zip(precision, recalls)])
     return result
+
+
+def resampled_precision(ranking: Ranking, threshold: int, copies: np.ndarray) -> np.ndarray:
+    """(B,) the mean of a curve, in B resamples that hold (N, B) `copies` of each image. NaN where none has a truth.
+
+    Only a hit can raise the curve, so the misses between two hits are summed first, in one sparse product.
+    """
+    from scipy.sparse import coo_array  # slow to import, and only intervals need it
+
+    hits, misses = ranking.hits[threshold], ranking.misses[threshold]
+    places = hits.cumsum()[misses], ranking.images[misses]
+    misses_before = coo_array((np.ones(misses.sum(), copies.dtype), places), shape=(hits.sum() + 1, len(copies)))
+    right, wrong = copies[ranking.images[hits]].cumsum(0), (misses_before.tocsr() @ copies)[:-1].cumsum(0)
+    best = np.maximum.accumulate((right / np.maximum(right + wrong, 1))[::-1])[::-1]
+    truths = ranking.truths @ copies
+    recall = right / np.maximum(truths, 1)
+    nearest = np.rint((len(RECALLS) - 1) * recall).astype(int)
+    recalls_reached = nearest + (RECALLS[nearest] <= recall)
+    area = (best * np.diff(recalls_reached, axis=0, prepend=0)).sum(0)
+    return np.where(truths > 0, area / len(RECALLS), np.nan)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mythpose.evaluation.evaluate import score_samples
-from mythpose.evaluation.metrics import summarise
+from mythpose.evaluation.metrics import Pool
 from mythpose.evaluation.unseen import seen_by, unseen
 from mythpose.predictor import Predictor
 from mythpose.training.run_log import RunLog, fitness
@@ -80,4 +80,4 @@ def _compare(
 
 def _fitness_of(model: Predictor, samples: list[Sample]) -> float:
     _, images = score_samples(model, samples, model.schema, in_process=model.engine.backend == "cpu")
-    return fitness(summarise(images, model.schema))
+    return fitness(Pool(images, model.schema).overall())

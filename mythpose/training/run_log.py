@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from mythpose.evaluation.evaluate import predict_batch, score_samples
-from mythpose.evaluation.metrics import summarise
+from mythpose.evaluation.metrics import Pool
 from mythpose.inference.defaults import DEFAULT_CONF
 from mythpose.inference.refiner import Refiner
 from mythpose.inference.torch_engine import TorchEngine
@@ -75,7 +75,7 @@ class RunLog:
         started = time.monotonic()
         in_process = learner.device.type == "cpu"  # torch's own threads have the cores
         _, images = score_samples(model, self.validation, schema, in_process=in_process)
-        scores = summarise(images, schema)
+        scores = Pool(images, schema).overall()
         self.validation_seconds = time.monotonic() - started
         return {name: scores[name] or 0.0 for name in (_HEADLINE_ON_CROPS if self.settings.on_crops else _HEADLINE)}
 

@@ -4,14 +4,17 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import ARM, HEAD, LEG, SCHEMA, TORSO, fan, invoke, limbs, painting, save_painting
+from helpers import ARM, HEAD, LEG, SCHEMA, TORSO, edit, fan, invoke, limbs, painting, save_painting
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
 import thangka
-from mythpose.evaluation.metrics import score
+from mythpose.evaluation.bootstrap import estimate, score_resamples
+from mythpose.evaluation.metrics import Pool, score, score_image
+from mythpose.evaluation.precision import rankings
 from mythpose.inference.defaults import DEFAULT_CONF
 from mythpose.inference.grouping import assemble
+from thangka_data.core.annotation import merge
 from thangka_data.core.packing import pack
 from thangka_data.formats import coco
 
@@ -94,6 +97,70 @@ def test_a_folder_of_predictions(source, dataset):
     assert "is missing" in invoke("eval", "--predictions", ".", status=1).output
 
 
+def test_a_resample_scores_as_its_copies_would():
+    rng, truths = np.random.default_rng(0), [painting(number)[1] for number in range(12)]
+    images = [score_image(truth, noisy(truth, rng), SCHEMA) for truth in truths]
+    pool, copies = Pool(images, SCHEMA), rng.integers(3, size=(12, 4))
+    ranked = {measure: list(rankings(outcomes).values()) for measure, outcomes in pool.outcomes().items()}
+    resampled = score_resamples(ranked, pool.ratios(), copies.astype(np.float32))
+    for column, counts in enumerate(copies.T):
+        plain = Pool([images[index] for index in np.arange(12).repeat(counts)], SCHEMA).overall()
+        for name, values in resampled.items():
+            expected = np.nan if plain[name] is None else plain[name]
+            assert values[column] == pytest.approx(expected, abs=1e-4, nan_ok=True), name
+
+
+def test_intervals_are_binomial_and_differences_are_paired():
+    def recalling(count):
+        return [score_image(fan(2), fan(2) if number < count else limbs(), SCHEMA) for number in range(100)]
+
+    fewer, more = recalling(50), recalling(55)
+    first, second = estimate([fewer], SCHEMA), estimate([more], SCHEMA)
+    assert first.intervals()["recall"] == pytest.approx([40, 60], abs=1)
+    assert (second - first).intervals()["recall"] == pytest.approx([1, 10], abs=1)
+    assert estimate([fewer[48:52]], SCHEMA).intervals() == {}
+    seeds = estimate([fewer[:10], fewer[-10:]], SCHEMA)
+    assert (seeds.values["recall"], seeds.intervals()["recall"]) == (50, [0, 100])
+
+
+def test_every_figure_is_counted_and_a_consort_keeps_her_own_limbs():
+    leg = (LEG, (100, 250, 300, 330), [(150, 260), (200, 300), (280, 320)])
+    deity = limbs((TORSO, (100, 100, 300, 300), [(200, 110)]), *[(ARM, (x, 0, x + 50, 90), []) for x in (0, 99, 199)])
+    consort = limbs((TORSO, (160, 150, 240, 290), [(200, 160)]), leg, (ARM, (300, 99, 390, 190), []))
+    attendant = limbs((TORSO, (0, 300, 50, 390), [(20, 310)]))
+    truth = merge([deity, consort, attendant])
+
+    def scores(*figures):
+        found = score([truth], [replace(truth, figures=np.array(figures))], SCHEMA)
+        return [found[name] for name in ("consort_recall", "arm_count_acc", "many_arm_count_acc")]
+
+    assert scores(5, 5, 5, 5, 3, 3, 3, 9) == [100, 100, 100]
+    assert scores(0, 0, 0, 0, 0, 0, 0, 2) == pytest.approx([0, 100 / 3, 0])
+    assert scores(0, 0, 0, 0, 1, 0, 1, 2) == pytest.approx([200 / 3, 100, 100])
+    rows = score([truth], [deity], SCHEMA)["by_figure"]
+    assert {name: (row["figures"], row["recall"]) for name, row in rows.items()} == {
+        "normal": (2, 0),
+        "multi-armed": (1, 100),
+        "central": (1, 100),
+        "not central": (2, 0),
+        "consort": (1, 0),
+    }
+
+
+def test_several_are_compared_overall_and_by_tag():
+    for number in range(6):
+        for folder in ("truth", "worse"):
+            save_painting(folder, f"p{number}", number)
+        if number:
+            edit(Path(f"truth/p{number}.json"), lambda document: document.update(flags={"robed": True}))
+            edit(Path(f"worse/p{number}.json"), lambda document: document.update(shapes=[]))
+    result = thangka.evaluate("truth", predictions=["truth", "worse"])
+    robed = result.differences["worse"]["by_tag"]["robed"]
+    assert (result.scores["pck"], robed["images"], robed["intervals"]["pck"]) == (100, 5, [-100, -100])
+    assert "-100.0* [-100.0, -100.0]" in str(result)
+    assert list(json.loads(json.dumps(result.as_dict()))["models"]) == ["truth", "worse"]
+
+
 HEAD_AND_ARM = (
     (HEAD, (0, 0, 60, 80), [(40, 30), (20, 30), (30, 50)]),
     (ARM, (90, 90, 310, 210), [(100, 100), (200, 200), (300, 100)]),
@@ -108,6 +175,7 @@ def test_pckh_mpjpe_and_f1():
     )
     scores = score([limbs(head, arm)], [found], SCHEMA)
     assert (scores["pckh"], scores["mpjpe"], scores["f1"]) == pytest.approx((100 * 4 / 6, 60 / 5, 200 * 4 / (6 + 7)))
+    assert scores["mse"] == pytest.approx((29**2 + 31**2) / 5)
     large, small = (scores["by_group"][name] for name in ("large", "small"))
     assert (large["joints"], large["pckh"], small["joints"], small["pckh"]) == (2, 50, 4, 75)
     assert score([limbs(arm)], [limbs(arm)], SCHEMA)["pckh"] is None
