@@ -7,7 +7,7 @@ import torch
 
 from mythpose.models.families import Network
 from mythpose.models.folding import folded
-from mythpose.models.head import Raw, decode
+from mythpose.models.head import Raw, decode_anchors
 from mythpose.models.matmul_conv import use_matmul_convolutions
 from thangka_torch.devices import autocast, compute_dtype, memory_guard, on_launching_thread
 
@@ -40,9 +40,6 @@ class TorchEngine:
             if not isinstance(raw, Raw):
                 return [output.cpu().numpy() for output in self.model.decode(raw)]
             # Nearly all anchors see nothing. Only the others are decoded, and leave the device.
-            image, anchor = (raw.parts.amax(2).float().sigmoid() >= least_score).nonzero(as_tuple=True)
-            kept = Raw(
-                raw.edges[image, anchor], raw.parts[image, anchor], raw.joints[image, anchor], raw.anchors[anchor]
-            )
-            ends = np.searchsorted(image.cpu().numpy(), range(1, len(pixels)))
-            return [np.split(output.cpu().numpy(), ends) for output in decode(kept)]
+            (cells,) = (raw.parts.amax(2).float().sigmoid().flatten() >= least_score).nonzero(as_tuple=True)
+            ends = np.searchsorted(cells.cpu().numpy() // len(raw.anchors), range(1, len(pixels)))
+            return [np.split(output.cpu().numpy(), ends) for output in decode_anchors(raw, cells)]

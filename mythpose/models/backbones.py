@@ -44,6 +44,10 @@ class _Depthwise(nn.Conv2d):
 
 
 def timm_features(name: str, pretrained: bool, **options: Any) -> Any:
+    return timm_model(name, pretrained, features_only=True, **options)
+
+
+def timm_model(name: str, pretrained: bool, **options: Any) -> Any:
     import timm  # slow
 
     if ":" in name or not timm.is_model(name):  # a prefix would make timm fetch a stranger's configuration
@@ -52,7 +56,7 @@ def timm_features(name: str, pretrained: bool, **options: Any) -> Any:
     level = log.level
     log.setLevel(logging.ERROR)  # it remarks on the classifier that we leave out
     try:
-        return timm.create_model(name, pretrained, features_only=True, **options)
+        return timm.create_model(name, pretrained, **options)
     except (RuntimeError, OSError, AssertionError, IndexError, TypeError) as cause:
         reason = str(cause).partition("\n")[0]
         raise ThangkaError(f"cannot load {name} ({reason}); check the name and network") from None
@@ -100,7 +104,9 @@ def _require_pyramid(name: str) -> None:
         except (RuntimeError, AssertionError):
             sizes = []
     if sizes != [(96 // stride, 160 // stride) for stride in STRIDES]:
-        raise ThangkaError(f"{name} does not give maps of stride 8, 16 and 32; choose a convolutional model")
+        raise ThangkaError(
+            f"{name} does not give maps of stride 8, 16 and 32; choose a convolutional model or a plain ViT"
+        )
 
 
 def _freeze_early_layers(model: Any) -> None:

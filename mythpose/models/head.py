@@ -7,6 +7,7 @@ from torch import Tensor, nn
 
 from mythpose.models.blocks import Conv
 from mythpose.models.outputs import EMBEDDING, MARKS, STRIDES, XY
+from mythpose.models.snapping import snapped
 
 BINS = 16  # a box's edge is a distribution over this many strides (DFL)
 
@@ -16,6 +17,7 @@ class Raw(NamedTuple):
     parts: Tensor  # (B, A, P) logits
     joints: Tensor  # (B, A, K, values)
     anchors: Tensor  # (A, 3): x, y and stride, in pixels
+    heatmaps: Tensor | None = None  # (B, K, H / 4, W / 4) logits
 
 
 def boxes_of(edges: Tensor, anchors: Tensor) -> Tensor:
@@ -31,11 +33,24 @@ def places_of(joints: Tensor, boxes_xyxy: Tensor) -> Tensor:
     return (low + high) / 2 + joints[..., XY] * (high - low) / 2
 
 
-def decode(raw: Raw) -> tuple[Tensor, Tensor, Tensor]:
-    """Boxes, part probabilities, and joints with pixels and probabilities in place of their first four values."""
-    boxes, joints = boxes_of(raw.edges, raw.anchors), raw.joints.float()
-    values = [places_of(joints, boxes), joints[..., MARKS].sigmoid(), joints[..., EMBEDDING:]]
-    return boxes, raw.parts.float().sigmoid(), torch.cat(values, -1)
+def decode(raw: Raw) -> tuple[Tensor, ...]:
+    """`decode_anchors` for every anchor, each as (B, A, ...)."""
+    count, anchors = raw.parts.shape[:2]
+    cells = torch.arange(count * anchors, device=raw.parts.device)
+    return tuple(values.unflatten(0, (count, anchors)) for values in decode_anchors(raw, cells))
+
+
+def decode_anchors(raw: Raw, cells: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """Boxes, part probabilities, and joints with pixels and probabilities in place of their first four values.
+
+    `cells` is (N,): image · A + anchor.
+    """
+    edges, parts, joints = (values.flatten(0, 1)[cells].float() for values in (raw.edges, raw.parts, raw.joints))
+    boxes = boxes_of(edges, raw.anchors[cells % len(raw.anchors)])
+    places = places_of(joints, boxes)
+    if raw.heatmaps is not None:
+        places = snapped(raw.heatmaps, cells // len(raw.anchors), places, boxes)
+    return boxes, parts.sigmoid(), torch.cat([places, joints[..., MARKS].sigmoid(), joints[..., EMBEDDING:]], -1)
 
 
 def _last(inputs: int, bias: Tensor) -> nn.Conv2d:

@@ -12,6 +12,8 @@ from mythpose.models.blocks import Conv, PoolPyramid, attention_stage, c3k2
 from mythpose.models.fusion import Fusion
 from mythpose.models.head import Head, Raw, decode
 from mythpose.models.outputs import EMBEDDING, EMBEDDING_HALF
+from mythpose.models.snapping import Heatmaps
+from mythpose.models.vit import VitFeatures
 from thangka_data.core.schema import Schema
 
 
@@ -22,6 +24,9 @@ class Architecture:
     kal: bool = True
     backbone: str | None = None  # a timm model
     width: int = 16  # of the first layer
+    heatmaps: bool = False  # joints are snapped to them
+    vit: str | None = None  # a timm vision transformer, beside the backbone
+    closeups: bool = False  # it is trained on close-ups of figures, and so can look twice
 
 
 def _doubled(x: Tensor) -> Tensor:
@@ -36,6 +41,7 @@ class MythPose(nn.Module):
         w, mixer, name = architecture.width, Assb if architecture.assb else None, architecture.backbone
         lows, highs = [8 * w, 8 * w, 16 * w], [4 * w, 8 * w, 16 * w]
         self.backbone = TimmBackbone(name, lows, pretrained) if name else OwnBackbone(w)
+        self.vit = VitFeatures(architecture.vit, lows, pretrained) if architecture.vit else None
         self.context = nn.Sequential(PoolPyramid(16 * w), attention_stage(16 * w))
         self.to_p4, self.to_p3 = c3k2(24 * w, 8 * w, 4 * w, False, mixer), c3k2(16 * w, 4 * w, 2 * w, False, mixer)
         self.from_p3, self.from_p4 = Conv(4 * w, 4 * w, 3, 2), Conv(8 * w, 8 * w, 3, 2)
@@ -43,11 +49,19 @@ class MythPose(nn.Module):
         self.fusions = nn.ModuleList(map(Fusion, lows, highs) if architecture.fusion else ())
         values = EMBEDDING + 2 * EMBEDDING_HALF * architecture.kal
         self.head = Head(highs, len(schema.parts), len(schema.joints), values)
+        self.heatmaps = Heatmaps(lows[0] + highs[0], highs[0], len(schema.joints)) if architecture.heatmaps else None
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def features(self, pixels: Tensor) -> list[Tensor]:
-        """`pixels` is (B, H, W, 3) bytes, its sides multiples of 32."""
-        low3, low4, low5 = self.backbone(pixels.permute(0, 3, 1, 2) / 255)
+        """What the head reads. `pixels` is (B, H, W, 3) bytes, its sides multiples of 32."""
+        return self._neck(*self._lows(pixels))
+
+    def _lows(self, pixels: Tensor) -> list[Tensor]:
+        images = pixels.permute(0, 3, 1, 2) / 255
+        lows = self.backbone(images)
+        return list(map(torch.add, lows, self.vit(images))) if self.vit else lows
+
+    def _neck(self, low3: Tensor, low4: Tensor, low5: Tensor) -> list[Tensor]:
         low5 = self.context(low5)
         middle = self.to_p4(torch.cat([_doubled(low5), low4], 1))
         p3 = self.to_p3(torch.cat([_doubled(middle), low3], 1))
@@ -57,6 +71,9 @@ class MythPose(nn.Module):
         return [fusion(low, high) for fusion, low, high in zip(self.fusions, (low3, low4, low5), maps)] or maps
 
     def forward(self, pixels: Tensor) -> Raw:
-        return self.head(self.features(pixels))
+        lows = self._lows(pixels)
+        maps = self._neck(*lows)
+        raw = self.head(maps)
+        return raw._replace(heatmaps=self.heatmaps(torch.cat([lows[0], maps[0]], 1))) if self.heatmaps else raw
 
     decode = staticmethod(decode)
