@@ -23,6 +23,7 @@ from thangka_data.formats.dataset_layout import (
     label_file,
     masked_file,
 )
+from thangka_data.imaging.images import DECODER_VERSION
 from thangka_data.sources.painting import Painting, ReadSettings
 from thangka_data.utils.files import short_hash, size_and_date
 from thangka_data.utils.parallel import parallel_map
@@ -53,7 +54,8 @@ def plan(root: Path, members: Members, before: Files, schema: Schema, mask_in_pl
     for row, painting in members:
         labels, has_ignored = labels_hash(painting.labels, schema), bool(painting.labels.ignored)
         painted_over = mask_in_place and has_ignored
-        pixels = short_hash(f"{painting.path} {painting.stamp} {painting.size_wh} {painted_over and labels}")
+        decoder = "" if painting.copyable else f" {DECODER_VERSION}"
+        pixels = short_hash(f"{painting.path} {painting.stamp} {painting.size_wh} {painted_over and labels}{decoder}")
         image_path, label_path = image_file(row.split, row.name), label_file(row.split, row.name)
         image, label, masked = is_outdated(image_path, pixels), is_outdated(label_path, labels), False
         if has_ignored and not mask_in_place:

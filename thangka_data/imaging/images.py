@@ -1,4 +1,4 @@
-"""Image files in, upright 8-bit RGB arrays out, and back."""
+"""Image files in, upright 8-bit sRGB arrays out, and back."""
 
 import io
 import math
@@ -8,19 +8,44 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 import cv2
 import numpy as np
-from PIL import ExifTags, Image, ImageOps
+from PIL import Image
 
 from thangka_data.errors import ThangkaError
-from thangka_data.imaging.limits import open_within_limits, within_memory
+from thangka_data.imaging import colours
+from thangka_data.imaging.headers import Header, orientation_of, profile_of, read_header
+from thangka_data.imaging.limits import within_memory
+from thangka_data.imaging.scans import decode_scan
 from thangka_data.utils.files import StrPath, open_regular, walk
 
-IMAGE_SUFFIXES = (".jpg", ".jpeg", ".jfif", ".png", ".tif", ".tiff", ".bmp", ".webp", ".gif")
+_JPEG_2000_SUFFIXES = (".jp2", ".jpx", ".jpf", ".j2k")
+IMAGE_SUFFIXES = (
+    ".jpg",
+    ".jpeg",
+    ".jfif",
+    ".png",
+    ".tif",
+    ".tiff",
+    ".bmp",
+    ".webp",
+    ".gif",
+    ".avif",
+    *_JPEG_2000_SUFFIXES,
+)
 JPEG_QUALITY = 92
-_BAND_PIXELS = 4_000_000
+DECODER_VERSION = 2  # raise it when the same file would now give other pixels
+_TURNS = {  # by EXIF orientation
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
 # Despite their names, these flags only reduce: colour is a separate bit.
 _REDUCTIONS = {8: cv2.IMREAD_REDUCED_GRAYSCALE_8, 4: cv2.IMREAD_REDUCED_GRAYSCALE_4, 2: cv2.IMREAD_REDUCED_GRAYSCALE_2}
 
@@ -31,7 +56,7 @@ class ImageInfo(NamedTuple):
     size_wh: tuple[int, int]  # upright
     orientation: int  # EXIF, 1 to 8
     jpeg: bool
-    plain: bool  # an upright 8-bit JPEG or PNG that every library reads alike, so it can be copied as it is
+    plain: bool  # an upright 8-bit sRGB JPEG or PNG that every library reads alike, so it can be copied as it is
 
     @property
     def stored_wh(self) -> tuple[int, int]:
@@ -53,32 +78,28 @@ class Decoded(NamedTuple):
 
 
 @contextmanager
-def _opened(source: ImageSource) -> Iterator[Image.Image]:
+def _opened(source: ImageSource) -> Iterator[tuple[BinaryIO, Header]]:
     with io.BytesIO(source) if isinstance(source, bytes) else open_regular(source) as file:
         try:
-            with open_within_limits(file) as image:
-                yield image
+            with read_header(file) as header:
+                yield file, header
         except Image.UnidentifiedImageError:
-            raise ThangkaError("the image is no JPEG, PNG, TIFF, BMP, WebP or GIF; replace it", "bad-image") from None
-        except (OSError, ValueError, SyntaxError, EOFError, struct.error) as cause:
+            message = "the image is no JPEG, PNG, TIFF, JPEG 2000, AVIF, WebP, BMP or GIF; replace it"
+            raise ThangkaError(message, "bad-image") from None
+        except (OSError, ValueError, SyntaxError, EOFError, RuntimeError, IndexError, struct.error) as cause:
             raise ThangkaError(f"the image is truncated or damaged ({cause}); replace it", "bad-image") from None
 
 
-def _describe(image: Image.Image) -> ImageInfo:
-    # The base class's method: PNG's own would decode every pixel first.
-    orientation = Image.Image.getexif(image).get(ExifTags.Base.Orientation, 1)
-    orientation = int(orientation) if orientation in range(1, 9) else 1
-    turned = orientation > 4 and image.format != "TIFF"  # Pillow gives a TIFF's size upright already
-    jpeg = image.format in ("JPEG", "MPO")
-    simple_png = image.format == "PNG" and "transparency" not in image.info and image.tile[0].args in ("RGB", "L")  # type: ignore[attr-defined]
-    plain = orientation == 1 and image.mode in ("RGB", "L") and (jpeg or simple_png)
-    return ImageInfo(image.size[::-1] if turned else image.size, orientation, jpeg, plain)
+def _describe(header: Header) -> ImageInfo:
+    size_wh = header.stored_wh[::-1] if header.orientation > 4 else header.stored_wh
+    plain = header.simple and header.image is not None and not colours.srgb_transform(header.profile, header.image.mode)
+    return ImageInfo(size_wh, header.orientation, header.format == "JPEG", plain)
 
 
 def probe(source: ImageSource) -> ImageInfo:
     """Read the header only."""
-    with _opened(source) as image:
-        return _describe(image)
+    with _opened(source) as (_, header):
+        return _describe(header)
 
 
 def read_image(source: ImageSource) -> np.ndarray:
@@ -88,40 +109,31 @@ def read_image(source: ImageSource) -> np.ndarray:
 
 def read_reduced(source: ImageSource, least_side: float) -> Decoded:
     """A JPEG decodes faster at 1/2, 1/4 or 1/8 of its size: take the least that is `least_side` long or more."""
-    with _opened(source) as image:
-        info = _describe(image)
-        if not info.plain:
-            ImageOps.exif_transpose(image, in_place=True)
-            return Decoded(to_rgb(image), 1, info.size_wh)
-        data = source if isinstance(source, bytes) else Path(source).read_bytes()
+    with _opened(source) as (file, header):
+        info = _describe(header)
+        if not header.simple:
+            image = header.image or decode_scan(file, header.format)
+            return Decoded(_shown(image, header.turn, header.profile), 1, info.size_wh)
         allowed = [factor for factor in _REDUCTIONS if info.jpeg and max(info.size_wh) >= factor * least_side]
         factor = max(allowed, default=1)
         flags = cv2.IMREAD_COLOR_RGB | cv2.IMREAD_IGNORE_ORIENTATION | _REDUCTIONS.get(factor, 0)
-        pixels = cv2.imdecode(np.frombuffer(data, np.uint8), flags)
+        file.seek(0)
+        pixels = cv2.imdecode(np.frombuffer(file.read(), np.uint8), flags)
         if pixels is None:
             raise ValueError("its pixels do not decode")
+        if not info.plain and header.image:
+            pixels = colours.to_rgb(Image.fromarray(pixels).convert(header.image.mode), header.profile)
         return Decoded(pixels, factor, info.size_wh)
 
 
 def to_rgb(image: Image.Image) -> np.ndarray:
-    """(H, W, 3) bytes from any of Pillow's modes. It goes band by band, so that a scan is held only twice."""
-    width, height = image.size
-    full_scale = 1 if image.mode == "F" and image.getextrema()[1] <= 1 else 65535  # type: ignore[operator]
-    pixels = np.empty((height, width, 3), np.uint8)
-    rows = max(1, _BAND_PIXELS // width)
-    for top in range(0, height, rows):
-        band = image if rows >= height else image.crop((0, top, width, min(top + rows, height)))
-        pixels[top : top + rows] = _band_to_rgb(band, full_scale)
-    return pixels
+    """Upright (H, W, 3) sRGB bytes from an image that someone has opened with Pillow."""
+    image.load()
+    return _shown(image, orientation_of(image), profile_of(image))
 
 
-def _band_to_rgb(band: Image.Image, full_scale: int) -> np.ndarray:
-    if band.mode.startswith(("I", "F")):  # Pillow would clip these at 255
-        grey = cv2.convertScaleAbs(np.asarray(band).astype(np.float32), alpha=255 / full_scale)
-        return cv2.cvtColor(grey, cv2.COLOR_GRAY2RGB)
-    if band.has_transparency_data:
-        band = Image.alpha_composite(Image.new("RGBA", band.size, "white"), band.convert("RGBA"))
-    return np.asarray(band if band.mode == "RGB" else band.convert("RGB"))
+def _shown(image: Image.Image, orientation: int, profile: bytes | None) -> np.ndarray:
+    return colours.to_rgb(image.transpose(_TURNS[orientation]) if orientation in _TURNS else image, profile)
 
 
 def encode_image(pixels: np.ndarray, suffix: str = ".jpg", quality: int = JPEG_QUALITY) -> bytes:

@@ -11,7 +11,7 @@ from PIL import Image
 from thangka_data.errors import ThangkaError
 
 MAX_PIXELS = 500_000_000
-_FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP", "GIF")
+_FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP", "GIF", "JPEG2000", "AVIF")
 _GUARD_LOCK = threading.RLock()
 
 
@@ -24,15 +24,18 @@ def open_within_limits(file: BinaryIO) -> Iterator[Image.Image]:
     with _without_pillow_guard() as guard:
         image = Image.open(file, formats=_FORMATS)
     with image:
-        pixel_count = image.width * image.height
-        if pixel_count > MAX_PIXELS:
-            raise ThangkaError(
-                f"the image has {image.width}×{image.height} pixels, over the limit of {MAX_PIXELS:,}; shrink it",
-                "limit",
-            )
-        over_guard = guard is not None and pixel_count > guard
+        require_within_limit(image.size)
+        over_guard = guard is not None and image.width * image.height > guard
         with _without_pillow_guard() if over_guard else nullcontext(), within_memory(image.size):
             yield image
+
+
+def require_within_limit(size_wh: tuple[int, int]) -> None:
+    width, height = size_wh
+    if width * height > MAX_PIXELS:
+        raise ThangkaError(
+            f"the image has {width}×{height} pixels, over the limit of {MAX_PIXELS:,}; shrink it", "limit"
+        )
 
 
 @contextmanager
