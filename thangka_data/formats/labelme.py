@@ -157,15 +157,14 @@ def _assemble(draft: Draft, people: list[Region], points: list[Point], schema: S
 
 def _read_notes(draft: Draft, document: dict[str, Any], schema: Schema) -> None:
     """What the file says about itself."""
-    shapes, flags = document["shapes"] or [], document.get("flags")
+    shapes = document["shapes"] or []
     version = tuple(map(int, re.findall(r"\d{1,9}", str(document.get("version") or ""))[:2]))
     if shapes and all(not _FORK_KEYS.isdisjoint(shape) for shape in shapes):
         draft.frame = "stored"
     elif version:
         draft.frame = "stored" if version < (3, 7) else "upright" if version >= (3, 11) else "unknown"
-    ticked_flags = {name for name, value in flags.items() if value is True} if isinstance(flags, dict) else set()
-    draft.tags = ticked_flags - {_REVIEWED}
-    ticked = document.get("checked") is True or _REVIEWED in ticked_flags
+    draft.tags = _ticked_flags(document) - {_REVIEWED}
+    ticked = is_ticked(document)
     draft.complete = ticked
     draft.unreviewed = "prediction" in document and not ticked
     if draft.unreviewed:
@@ -174,6 +173,16 @@ def _read_notes(draft: Draft, document: dict[str, Any], schema: Schema) -> None:
     if isinstance(unlabelled, list):
         draft.unlabelled_parts |= {index for index, name in enumerate(schema.part_names) if name in unlabelled}
         draft.unlabelled_joints |= {slot for slot, name in enumerate(schema.joint_names) if name in unlabelled}
+
+
+def _ticked_flags(document: dict[str, Any]) -> set[str]:
+    flags = document.get("flags")
+    return {name for name, value in flags.items() if value is True} if isinstance(flags, dict) else set()
+
+
+def is_ticked(document: dict[str, Any]) -> bool:
+    """Whether someone has marked it as reviewed."""
+    return document.get("checked") is True or _REVIEWED in _ticked_flags(document)
 
 
 def _digest(shapes: list[dict[str, Any]]) -> str:

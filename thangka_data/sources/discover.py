@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from thangka_data.errors import Finding, ThangkaError, warning
 from thangka_data.formats.dataset_layout import MANIFEST, MASKED, SETTINGS, SPLITS, coco_file
+from thangka_data.formats.prediction_layout import is_by_product
 from thangka_data.imaging.images import is_image_name
 from thangka_data.sources.stated_splits import split_of_folders, split_of_source
 from thangka_data.utils.files import located, walk
@@ -69,7 +70,7 @@ def _search(found: SourceFiles, source: Path, position: int, real_out: str | Non
             names = [name for name in names if name != SETTINGS]
         for name in names:
             path = os.path.join(real, name)
-            if path in owned or name == MANIFEST:
+            if path in owned or name == MANIFEST or is_by_product(name):
                 continue
             if name.lower().endswith(".json") or name == SETTINGS:
                 found.add(path, os.path.join(folder, name), origin)
