@@ -27,6 +27,7 @@ def train(
     width: Literal[16, 18, 32, 48] | None = None,
     optimiser: Literal["muon", "adam"] | None = None,
     backbone: str | None = None,
+    closeups: bool | None = None,
     init: StrPath | None = None,
     preset: Literal["default", "paper"] = "default",
     imgsz: ImageSize | None = None,
@@ -34,6 +35,7 @@ def train(
     epochs: Count | None = None,
     minutes: Minutes | None = None,
     patience: Count | None = None,
+    lr: Annotated[float, Meta(gt=0, le=1)] | None = None,
     robe: bool = False,
     robe_share: Share = 1.0,
     robe_r: tuple[Share, Share] = ROBE_R,
@@ -71,6 +73,7 @@ def train(
         width,
         backbone,
         str(init) if init else None,
+        closeups=closeups,
         preset=preset,
         optimiser=optimiser,
         imgsz=imgsz,
@@ -78,6 +81,7 @@ def train(
         epochs=epochs,
         minutes=minutes,
         patience=patience,
+        lr=lr,
         seed=seed,
     )
     return run_training(

@@ -1,11 +1,14 @@
 """Augmented batches. Each depends only on the seed and the step, so a run can be resumed or shared among workers."""
 
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import torch
 
+from mythpose.data.closeups import closed_up, demands
+from mythpose.data.framing import closeup_side
 from mythpose.data.targets import Targets, collate
 from mythpose.models.outputs import padded_side
 from thangka_data.augment.classic import Classic, ClassicSettings, Picture, Placement, apply_classic, choose_classic
@@ -18,18 +21,28 @@ from thangka_data.imaging.images import size_of
 
 ONLINE = ClassicSettings(zoom=(0.75, 1.6), shift=0.08, stretch=0.1, hue=0.15)
 PAINTED_SHARE = 0.3  # of the samples, for each of robes, damage and wear
-HEADROOM = 1.3  # images are kept this much larger than the canvas, for zooming in
+_HEADROOM, _CLOSEUP_HEADROOM = 1.3, 2.0  # images are kept this much larger than `imgsz`, for zooming in
+_MOST_TURNS = 4
 _CACHE_BYTES = 2**31
 
 
 class Batches(torch.utils.data.Dataset):
-    """Whole paintings, drawn on the CPU."""
+    """Whole paintings or close-ups, drawn on the CPU."""
 
     def __init__(
-        self, samples: list[Sample], schema: Schema, recipe: Recipe, imgsz: int, size: int, seed: int, workers: int
+        self,
+        samples: list[Sample],
+        schema: Schema,
+        recipe: Recipe,
+        imgsz: int,
+        size: int,
+        seed: int,
+        workers: int,
+        closeups: bool = False,
     ) -> None:
         self.samples, self.schema, self.recipe = samples, schema, recipe
         self.imgsz, self.size, self.seed = imgsz, size, seed
+        self.closeups, self.headroom = closeups, _CLOSEUP_HEADROOM if closeups else _HEADROOM
         self._cache: dict[int, Picture] = {}
         self._cache_room = _CACHE_BYTES // max(1, workers)
         self._epoch = -1
@@ -37,6 +50,10 @@ class Batches(torch.utils.data.Dataset):
 
     @cached_property
     def canvas_wh(self) -> tuple[int, int]:
+        return (closeup_side(self.imgsz),) * 2 if self.closeups else self.painting_wh
+
+    @cached_property
+    def painting_wh(self) -> tuple[int, int]:
         """Paintings are tall: a canvas of their usual shape wastes no work on padding."""
         sizes = np.array([sample.annotation.size_wh for sample in self.samples], float)
         shape = np.median(sizes / sizes.max(1, keepdims=True), 0)
@@ -78,17 +95,31 @@ class Batches(torch.utils.data.Dataset):
         for position in range(number * self.size, (number + 1) * self.size):
             index = self._index(position)
             rng = np.random.default_rng([self.seed, 1, position])
+            choice = Classic((Placement(index),))
             if self.recipe.classic:
-                choices.append((choose_classic(index, len(self.samples), ONLINE, rng), rng))
-            else:
-                choices.append((Classic((Placement(index),)), rng))
+                choice = choose_classic(index, len(self.samples), ONLINE, rng)
+            choices.append((self._closed_up(choice, rng) if self.closeups else choice, rng))
         return choices
 
+    def _closed_up(self, choice: Classic, rng: np.random.Generator) -> Classic:
+        first_zoom = self.imgsz / self.canvas_wh[0]
+        tiles = [closed_up(tile, self.samples[tile.source].annotation, first_zoom, rng) for tile in choice.tiles]
+        return replace(choice, tiles=tuple(tiles), patch=None)  # CutMix's limbs would be a few pixels long
+
+    @cached_property
+    def _turns(self) -> np.ndarray:
+        """The samples' indices. For close-ups, a painting has a turn for each usual figure's worth of limbs."""
+        indices = np.arange(len(self.samples))
+        if not self.closeups:
+            return indices
+        limbs = np.array([demands(sample.annotation)[1].sum() for sample in self.samples])
+        return indices.repeat(np.rint(limbs / max(1, np.percentile(limbs, 25))).clip(1, _MOST_TURNS).astype(int))
+
     def _index(self, position: int) -> int:
-        epoch, place = divmod(position, len(self.samples))
+        epoch, place = divmod(position, len(self._turns))
         if self._epoch != epoch:
             self._epoch = epoch
-            self._order = np.random.default_rng([self.seed, 0, epoch]).permutation(len(self.samples))
+            self._order = np.random.default_rng([self.seed, 0, epoch]).permutation(self._turns)
         return int(self._order[place])
 
     def _paint_seed(self, index: int, rng: np.random.Generator) -> int | None:
@@ -101,7 +132,7 @@ class Batches(torch.utils.data.Dataset):
 
     def side_for(self, annotation: Annotation) -> float:
         """The longer side at which an image is kept."""
-        return min(HEADROOM * self.imgsz, max(annotation.size_wh))
+        return min(self.headroom * self.imgsz, max(annotation.size_wh))
 
     def read(self, index: int) -> np.ndarray:
         sample = self.samples[index]

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from mythpose.data.batches import HEADROOM, PAINTED_SHARE, Batches
+from mythpose.data.batches import PAINTED_SHARE, Batches
 from thangka_data.augment.classic import colour_matrix, halvings, pixel_window, placed_labels, placing
 from thangka_data.core.annotation import Annotation
 from thangka_data.imaging.images import fitted_size, resize, size_of
@@ -46,7 +46,7 @@ class Plans(Batches):
     def slot_wh(self) -> tuple[int, int]:
         """Every picture is fitted into a slot of this one size, which can be halved evenly."""
         unit = 2**_MOST_HALVINGS
-        width, height = (unit * math.ceil(HEADROOM * side / unit) for side in self.canvas_wh)
+        width, height = (unit * math.ceil(self.headroom * side / unit) for side in self.painting_wh)
         return width, height
 
     def side_for(self, annotation: Annotation) -> float:

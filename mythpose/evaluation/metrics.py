@@ -26,7 +26,7 @@ from mythpose.inference.defaults import DEFAULT_CONF
 from thangka_data.core.annotation import ABSENT, HIDDEN, VISIBLE, Annotation
 from thangka_data.core.schema import Schema
 
-_PCK_REACH = 0.1  # of the limb box's longer side
+PCK_REACH = 0.1  # of the limb box's longer side
 MAP_THRESHOLDS = {"map50": slice(0, 1), "map75": slice(5, 6), "map": slice(None)}  # rows of THRESHOLDS
 
 
@@ -71,7 +71,7 @@ def score_image(truth: Annotation, found: Annotation, schema: Schema, conf: floa
     paired = np.zeros_like(truth.keypoints)
     paired[taken[taken >= 0]] = found.keypoints[taken >= 0]
     gaps, given = paired[..., :2] - truth.keypoints[..., :2], paired[..., 2] > ABSENT
-    reach = _PCK_REACH * (truth.boxes_xyxy[:, 2:] - truth.boxes_xyxy[:, :2]).max(1, keepdims=True, initial=0)
+    reach = PCK_REACH * (truth.boxes_xyxy[:, 2:] - truth.boxes_xyxy[:, :2]).max(1, keepdims=True, initial=0)
     counted = (taken >= 0) | ~excused(truth, found)
     return ImageScore(
         kind=truth.kind(schema),

@@ -13,11 +13,13 @@ from mythpose.losses.structure import StructuralLoss, masked_mean
 from mythpose.models.boxes import box_area, box_iou
 from mythpose.models.head import BINS, Raw, boxes_of, places_of
 from mythpose.models.outputs import EMBEDDING, MARKS, XY
+from mythpose.models.snapping import heatmap_errors
 from thangka_data.core.annotation import ABSENT, HIDDEN
 from thangka_data.core.schema import Schema
 
 _WEIGHTS = {"box": 2.0, "class": 1.0, "joints": 1.0, "association": 1.5, "structure": 1.0}
-_OVERLAP_SCALE, _EDGE_SCALE, _PLACE_SCALE, _MARK_SCALE, _ASSOCIATION_SCALE = 2.0, 0.5, 6.0, 0.5, 0.2
+_OVERLAP_SCALE, _EDGE_SCALE, _PLACE_SCALE, _MARK_SCALE, _ASSOCIATION_SCALE = 2.0, 0.5, 6.0, 0.5, 0.6
+_HEATMAP_SCALE = 1.0
 
 
 class Loss(nn.Module):
@@ -46,7 +48,7 @@ class Loss(nn.Module):
         terms = [
             (box * shares).sum(),
             _class_loss(raw, targets, given) / total,
-            (joint * shares).sum(),
+            (joint * shares).sum() + _HEATMAP_SCALE * _heatmap_loss(raw, targets),
             _ASSOCIATION_SCALE * _association(joints, targets, given),
         ]
         if self.structure:
@@ -61,6 +63,14 @@ class Loss(nn.Module):
         # 1 - OKS has no slope far off, and little when near. The distance itself supplies both.
         misses = (1 - torch.exp(-errors) + (errors + 1e-4).sqrt()) / 2
         return _PLACE_SCALE * masked_mean(misses, placed) + _MARK_SCALE * marks_loss(joints[..., MARKS], truth, known)
+
+
+def _heatmap_loss(raw: Raw, targets: Targets) -> Tensor | float:
+    if raw.heatmaps is None:
+        return 0.0
+    errors = heatmap_errors(raw.heatmaps, targets.images, targets.keypoints[..., XY], targets.boxes)
+    placed = targets.keypoints[..., 2] > ABSENT
+    return (errors * placed).sum() / placed.sum().clamp(1)
 
 
 def _at(outputs: Tensor, cells: Tensor) -> Tensor:

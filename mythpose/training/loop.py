@@ -37,11 +37,18 @@ class Loop:
     """It goes on from the last row of the run's log. Only the first process writes."""
 
     def __init__(
-        self, learner: Learner, run_log: RunLog, samples: list[Sample], recipe: Recipe, world: World, log: Log
+        self,
+        learner: Learner,
+        run_log: RunLog,
+        samples: list[Sample],
+        recipe: Recipe,
+        world: World,
+        log: Log,
+        runs_at_once: int = 1,
     ) -> None:
         self.learner, self.run_log, self.world, self.log = learner, run_log, world, log
         self.settings = settings = run_log.settings
-        self.cores = max(1, core_count() // world.size)
+        self.cores = max(1, core_count() // (world.size * runs_at_once))
         on_cpu = world.device.type == "cpu"
         kind: type[Batches] = Batches if on_cpu else Plans
         if settings.on_crops:
@@ -49,7 +56,9 @@ class Loop:
         draws_pixels = settings.on_crops or recipe.robe or recipe.wear or recipe.transforms
         self.workers = 0 if on_cpu else min(_MOST_WORKERS if draws_pixels else _MOST_PLANNERS, max(1, self.cores - 1))
         schema = learner.model.schema
-        self.batches = kind(samples, schema, recipe, settings.imgsz, settings.batch, settings.seed, self.workers)
+        self.batches = kind(
+            samples, schema, recipe, settings.imgsz, settings.batch, settings.seed, self.workers, settings.on_closeups
+        )
         images_a_step = self.batches.images_a_batch * world.size
         self.steps_an_epoch = len(samples) / images_a_step
         steps = math.ceil(settings.epochs * self.steps_an_epoch) if settings.epochs else None

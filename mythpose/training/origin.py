@@ -19,6 +19,7 @@ class Origin:
     init: str  # a checkpoint, "starter", "refiner", "none" or "unknown"
     transforms: str  # a hash of the albumentations pipeline
     seen_in_val: Sequence[str] = ()  # images that are left out of validation
+    dataset_hash: str = "unknown"  # of its contents; several, joined by +, if they changed before the run was resumed
 
     def dataset_of(self, run: Path) -> Path:
         return Path(path_from(Path(), run.resolve() / self.dataset))

@@ -21,6 +21,8 @@ class TrainResult:
     default: Path | None = None  # what `predict` and `eval` now use; None after training a refiner
     comparison: Comparison | None = None  # with the default before this run
     findings: list[Finding] = field(default_factory=list)
+    dataset_hash: str = "unknown"  # as in the dataset's data card
+    interrupted: bool = False  # by Ctrl-C
 
     @property
     def gain(self) -> Row | None:

@@ -63,4 +63,6 @@ def check_resumable(run: RunLog, dataset: Path, earlier: dict[str, Any]) -> Orig
             f"the splits of {dataset} have changed since {run.folder} began, so it cannot be resumed; "
             f"start a new run with --init {run.folder / LAST}"
         )
+    if not origin.dataset_hash.endswith(run.origin.dataset_hash):
+        origin = replace(origin, dataset_hash=f"{origin.dataset_hash}+{run.origin.dataset_hash}")
     return replace(origin, dataset=run.origin.dataset)

@@ -1,7 +1,7 @@
 """What a training run is asked for, and what it picks where it is not told."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import torch
@@ -22,6 +22,7 @@ _GPU_BYTES_A_PIXEL = 800  # of a square batch. A step takes half of that, and de
 @dataclass(frozen=True)
 class TrainSettings:
     architecture: Design = Architecture()  # noqa: RUF009
+    changes: dict[str, Any] = field(default_factory=dict)  # to the architecture of the first weights, by field
     preset: str = "default"
     imgsz: int = 0  # 0: as suits the device
     batch: int = 0  # for each process
@@ -33,11 +34,16 @@ class TrainSettings:
     fine_tuning: bool = False  # the run starts from a checkpoint
     structure: tuple[str, ...] = ()  # the terms of the structural loss
     growing: bool = True  # a run from random weights starts on smaller images
+    lr: float | None = None  # the highest learning rate; by default, as suits the optimiser, batch and start
     optimiser: str = ""  # adam or muon; by default, as suits the model and the preset
 
     @property
     def on_crops(self) -> bool:
         return isinstance(self.architecture, HrnetArchitecture)
+
+    @property
+    def on_closeups(self) -> bool:
+        return isinstance(self.architecture, Architecture) and self.architecture.closeups
 
     def scale_at(self, share_used: float) -> float:
         """Early steps learn as well from smaller images, and cost less. This is the share of the full size."""

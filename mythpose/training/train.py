@@ -2,15 +2,14 @@
 
 from collections.abc import Mapping
 from contextlib import ExitStack
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import torch
 
 from mythpose.evaluation.unseen import fingerprints_of, unknown_notice, unseen
-from mythpose.models.checkpoints import load_checkpoint
-from mythpose.models.families import Network, build
 from mythpose.training.distributed import process_group
+from mythpose.training.first_weights import describe_start, first_network, usable_init
 from mythpose.training.learner import Learner
 from mythpose.training.loop import Log, Loop
 from mythpose.training.origin import Origin, hash_splits, name_of_init, path_from
@@ -19,10 +18,11 @@ from mythpose.training.result import TrainResult
 from mythpose.training.resuming import check_resumable, dataset_to_resume, load_resumed, newest_run_like
 from mythpose.training.run_log import RunLog, format_scores
 from mythpose.training.settings import TrainSettings, resolved
-from mythpose.weights.choice import BEST, BUNDLED, DEFAULT_RUN, LAST, REFINER_RUN, default_weights, describe_models
+from mythpose.weights.choice import BEST, DEFAULT_RUN, LAST, REFINER_RUN, default_weights
 from mythpose.weights.seen import Seen, load_seen
 from thangka_data.augment.recipe import Recipe
-from thangka_data.core.schema import Schema, default_schema
+from thangka_data.core.schema import Schema
+from thangka_data.dataset.content_hash import content_hash
 from thangka_data.dataset.folder import Sample, load_dataset, require_schema
 from thangka_data.dataset.lock import reading
 from thangka_data.dataset.stored_fingerprints import stored_fingerprints
@@ -32,6 +32,19 @@ from thangka_data.utils.files import short_hash
 from thangka_data.utils.report import counted
 from thangka_data.utils.runs import resumed_run, run_folder
 from thangka_torch.devices import seeded
+
+
+@dataclass(frozen=True)
+class Fold:
+    """What a study trains one of its runs on, in place of the dataset's splits."""
+
+    schema: Schema
+    samples: list[Sample]
+    dataset_hash: str
+    runs_at_once: int  # they share the cores
+
+    def splits(self) -> dict[str, list[Sample]]:
+        return {"train": self.samples, "val": [], AUGMENTED: []}
 
 
 def train(
@@ -44,7 +57,9 @@ def train(
     resume: bool = False,
     include_seen: bool = False,
     log: Log = print,
+    fold: Fold | None = None,
 ) -> TrainResult:
+    """A run on a `fold` is not validated, and never becomes the default model."""
     default_weights()  # a damaged run in runs/ is refused now, rather than after hours
     default_folder = REFINER_RUN if settings.on_crops else DEFAULT_RUN
     if resume:
@@ -61,15 +76,15 @@ def train(
             dataset = dataset_to_resume(folder, stored, dataset, log)
         dataset = dataset or Path("dataset")
         held.enter_context(reading(dataset, training=True))
-        schema, splits = load_dataset(dataset)
+        schema, splits = (fold.schema, fold.splits()) if fold else load_dataset(dataset)
         samples = _training_samples(dataset, splits["train"], splits.pop(AUGMENTED), settings)
         if resume:
             require_schema(schema, model.schema, folder / LAST)
             inherited = load_seen(folder / LAST, stored.get("seen"))
         else:
             folder = held.enter_context(run_folder(out, default_folder, LAST, resume)) if writes else folder
-            init = _usable_init(init, schema, settings, log)
-            model, settings, inherited = _start(init, settings, schema)
+            init = _announced_init(init, schema, settings, log)
+            model, settings, inherited = first_network(init, settings, schema)
         settings = resolved(settings, world.device, len(samples))
         recipe = replace(recipe, classic=settings.classic)
         origin = Origin(
@@ -77,6 +92,7 @@ def train(
             hash_splits(splits),
             name_of_init(folder, init),
             short_hash(repr(recipe.transforms)),
+            dataset_hash=fold.dataset_hash if fold else content_hash(dataset),
         )
         run = RunLog(folder, settings, recipe.names(), origin)
         learner = Learner(model, settings, world.device, [sample.annotation for sample in samples])
@@ -86,18 +102,23 @@ def train(
             learner.restore(stored["state"])
         fingerprints = stored_fingerprints(dataset) if writes else {}
         if writes:
-            _separate_seen(run, splits, inherited, fingerprints, not (resume or include_seen), log)
+            _separate_seen(run, splits, inherited, fingerprints, not (resume or include_seen or fold), log)
         if run.validation and init and not resume:
             run.add_start(learner, inherited)
             log(f"Before training{format_scores(run.history[0], lead=': val ')}")
-        Loop(learner, run, samples, recipe, world, log).run()
+        loop = Loop(learner, run, samples, recipe, world, log, fold.runs_at_once if fold else 1)
+        loop.run()
         if not writes:
             return TrainResult(None, dataset)
-        is_default, comparison = promote(run, model.schema, splits["train"], fingerprints, str(world.device))
+        is_default, comparison = False, None
+        if not fold:
+            is_default, comparison = promote(run, model.schema, splits["train"], fingerprints, str(world.device))
     return TrainResult(
         weights=folder / BEST,
         dataset=dataset,
+        dataset_hash=run.origin.dataset_hash,
         init=run.origin.init,
+        interrupted=loop.budget.interrupted,
         history=run.history,
         best=run.best(),
         seen_in_val=list(run.origin.seen_in_val),
@@ -119,30 +140,11 @@ def _training_samples(
     return samples
 
 
-def _usable_init(init: Path | None, schema: Schema, settings: TrainSettings, log: Log) -> Path | None:
-    if init in BUNDLED.values() and not schema.same_layout(default_schema()):
-        log("Starting from random weights: the starter has another schema.")
-        return None
-    if init:
-        log(f"Starting from {describe_models(init)}.")
-    elif settings.architecture.backbone:
-        log("Starting from a pretrained backbone, and random weights for the rest.")
-    else:
-        log("Starting from random weights.")
-    return init
-
-
-def _start(init: Path | None, settings: TrainSettings, schema: Schema) -> tuple[Network, TrainSettings, Seen]:
-    if init is None:
-        return build(settings.architecture, schema, pretrained=True), settings, Seen()
-    model, stored = load_checkpoint(init)
-    require_schema(schema, model.schema, init)
-    if type(model.architecture) is not type(settings.architecture):
-        advice = "leave out" if settings.on_crops else "add"
-        raise ThangkaError(f"{init} is another kind of model; {advice} --model hrnet-msfa")
-    imgsz = settings.imgsz or stored["imgsz"]  # what it knows, it knows at its own size
-    settings = replace(settings, architecture=model.architecture, imgsz=imgsz, fine_tuning=True)
-    return model, settings, load_seen(init, stored.get("seen"))
+def _announced_init(init: Path | None, schema: Schema, settings: TrainSettings, log: Log) -> Path | None:
+    usable = usable_init(init, schema)
+    reason = "" if usable == init else ": the starter has another schema"
+    log(f"Starting from {describe_start(usable, settings)}{reason}.")
+    return usable
 
 
 def _separate_seen(
