@@ -3,6 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from thangka_data.dataset import contents, source_list
@@ -17,13 +18,13 @@ from thangka_data.dataset.results import Conversion, ImageChange
 from thangka_data.dataset.rows import fill_in, new_row, take_over_from_datasets
 from thangka_data.dataset.split import Draw, choose_splits
 from thangka_data.dataset.splits_file import apply_edits
-from thangka_data.errors import Finding, ThangkaError, error, has_error
+from thangka_data.dataset.stored_findings import stored_findings
+from thangka_data.errors import ThangkaError, error, has_error
 from thangka_data.formats.dataset_layout import AUGMENTED, CACHE, SPLITS, SPLITS_FILE, coco_file
 from thangka_data.sources.cache import open_cache
 from thangka_data.sources.discover import discover
 from thangka_data.sources.painting import Painting
 from thangka_data.sources.survey import Survey, survey
-from thangka_data.utils.report import shareable
 
 
 def build_dataset(named: Sequence[Path], root: Path, options: ConvertOptions) -> Conversion:
@@ -68,7 +69,10 @@ class _Build:
             result.left_out["that may not enter their split"] = len(rows) - len(members)
         plan = contents.plan(root, members, self.manifest.files, schema, self.settings.mask_ignored, options.fast)
         result.changes = _changes(rows, earlier, absent, plan)
-        self._remember(rows, absent, sources_in_use, found.findings)
+        self._remember(rows, absent, sources_in_use)
+        names = {painting.shown: row.name for row, painting in members}
+        stored_path = partial(source_list.relative_to_dataset, root=root)
+        self.manifest.findings = stored_findings(found.findings, self.sources, names, stored_path)
         result.counts = _counts(plan, result.changes) | {"augmented_removed": self._write(plan)}
         return result
 
@@ -118,7 +122,7 @@ class _Build:
                 row.split, row.moved_from = "", ""
         return "--val, --test or --seed changed" if has_file else f"{SPLITS_FILE} is gone"
 
-    def _remember(self, rows: list[Row], absent: list[Row], sources: list[str], findings: list[Finding]) -> None:
+    def _remember(self, rows: list[Row], absent: list[Row], sources: list[str]) -> None:
         """An absent painting keeps its row in splits.csv, unless its source was dropped."""
         kept = set(sources)
         for row in absent:
@@ -131,7 +135,6 @@ class _Build:
             row.moved_from = ""
         self.manifest.sources = sources
         self.manifest.settings = self.settings
-        self.manifest.findings = shareable(findings, self.sources)
 
     def _write(self, plan: contents.Plan) -> int:
         """Returns how many augmented copies go."""

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 
+from thangka_data.dataset.stored_findings import StoredFinding
 from thangka_data.errors import ThangkaError
 from thangka_data.formats.dataset_layout import MANIFEST, SPLITS, VERSION
 
@@ -61,7 +62,7 @@ class Manifest(msgspec.Struct):
     checksums: dict[str, int] = {}  # of the files that people edit, as we wrote them
     columns: list[str] = []  # the users' own, in splits.csv
     rows: list[Row] = []
-    findings: list[list[str]] = []  # of the last conversion: kind and line
+    findings: list[StoredFinding] = []  # of the last conversion
 
 
 class Summary(msgspec.Struct):
@@ -86,7 +87,7 @@ class _ManifestV1(msgspec.Struct):
     seed: Annotated[int, msgspec.Meta(ge=0, lt=2**32)]
     files: Files
     records: list[_RowV1]
-    findings: list[list[str]]
+    findings: list[StoredFinding]
 
 
 def load_summary(root: Path) -> Summary:

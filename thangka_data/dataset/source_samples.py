@@ -17,6 +17,7 @@ class SourceSample(Sample):
     """`path` is that of its image, or of the Labelme file that embeds it."""
 
     file: str = ""  # where its labels are
+    source_file: str = ""  # the same, from its source's name down
     split: str | None = None  # as its source states
     unreviewed: bool = False
     embedding_encoding: str | None = None  # of that Labelme file
@@ -55,6 +56,7 @@ def read_sources(
             Path(painting.path),
             painting.annotation(schema),
             file=painting.shown,
+            source_file=painting.source_file,
             split=painting.split,
             unreviewed=painting.unreviewed,
             embedding_encoding=encoding if painting.embedded else None,
