@@ -1,12 +1,15 @@
 """Annotations in a fifth of the memory, for commands that hold those of a whole collection."""
 
+import struct
+from collections.abc import Iterator
+
 import msgspec
 import numpy as np
 
 from thangka_data.core.annotation import Annotation
 from thangka_data.core.schema import Schema
 
-_STEPS = 100  # to a pixel: datasets keep two decimals
+STEPS = 100  # to a pixel: datasets keep two decimals
 
 
 class PackedAnnotation(msgspec.Struct, frozen=True, array_like=True, gc=False):
@@ -20,10 +23,20 @@ class PackedAnnotation(msgspec.Struct, frozen=True, array_like=True, gc=False):
     unlabelled_joints: tuple[int, ...]
     tags: tuple[str, ...] = ()
 
+    def limb_rows(self) -> Iterator[tuple[int, ...]]:
+        """For writers: on a dozen limbs, plain Python is several times as fast as NumPy."""
+        return struct.iter_unpack("<6i", self.limbs)
+
+    def joint_rows(self) -> Iterator[tuple[int, ...]]:
+        return struct.iter_unpack("<4i", self.joints)
+
+    def ignored_rows(self) -> Iterator[tuple[int, ...]]:
+        return struct.iter_unpack("<4i", self.ignored)
+
     def unpack(self, schema: Schema) -> Annotation:
         limbs, joints = _table(self.limbs, 6), _table(self.joints, 4)
         keypoints = np.zeros((len(limbs), len(schema.joints), 3))
-        keypoints.reshape(-1, 3)[joints[:, 0]] = joints[:, 1:] / (_STEPS, _STEPS, 1)
+        keypoints.reshape(-1, 3)[joints[:, 0]] = joints[:, 1:] / (STEPS, STEPS, 1)
         return Annotation(
             self.size_wh,
             _in_pixels(limbs[:, 2:]),
@@ -42,9 +55,9 @@ def pack(annotation: Annotation) -> PackedAnnotation:
     placed = keypoints[:, 2].nonzero()[0]
     return PackedAnnotation(
         annotation.size_wh,
-        _rows(annotation.classes, annotation.figures, annotation.boxes_xyxy * _STEPS),
-        _rows(placed, keypoints[placed] * (_STEPS, _STEPS, 1)),
-        _rows(annotation.ignore_xyxy * _STEPS),
+        _rows(annotation.classes, annotation.figures, annotation.boxes_xyxy * STEPS),
+        _rows(placed, keypoints[placed] * (STEPS, STEPS, 1)),
+        _rows(annotation.ignore_xyxy * STEPS),
         tuple(sorted(annotation.unlabelled_parts)),
         tuple(sorted(annotation.unlabelled_joints)),
         annotation.tags,
@@ -61,5 +74,5 @@ def _table(rows: bytes, columns: int) -> np.ndarray:
 
 def _in_pixels(boxes: np.ndarray) -> np.ndarray:
     """Corner plus size, as from a COCO file: the last bit is then the same whichever way labels came."""
-    corners = boxes[:, :2] / _STEPS
-    return np.concatenate([corners, corners + (boxes[:, 2:] - boxes[:, :2]) / _STEPS], 1)
+    corners = boxes[:, :2] / STEPS
+    return np.concatenate([corners, corners + (boxes[:, 2:] - boxes[:, :2]) / STEPS], 1)
