@@ -54,6 +54,7 @@ def parse(document: dict[str, Any], schema: Schema) -> Draft:
         embedded_image(document),
         declared_size(document.get("imageWidth"), document.get("imageHeight")),
     )
+    draft.shape_points = [shape.get("points") if isinstance(shape, dict) else None for shape in shapes]
     vocabulary, points, people = vocabulary_of(schema), list[Point](), list[Region]()
     for index, shape in enumerate(shapes):
         try:

@@ -1,7 +1,7 @@
 """Labels as a source gives them: not yet checked against their image, and still knowing which shape they were."""
 
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -50,6 +50,7 @@ class Draft:
     split: str | None = None
     tags: set[str] = field(default_factory=set)
     findings: list[Finding] = field(default_factory=list)
+    shape_points: list[Any] = field(default_factory=list)  # by shape, unchecked, where shapes are more than limbs
 
     def annotation(self, size_wh: tuple[int, int], slots: int) -> Annotation:
         keypoints = np.zeros((len(self.limbs), slots, 3))

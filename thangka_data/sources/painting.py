@@ -16,8 +16,9 @@ from thangka_data.formats.augmented_copies import original_stem
 from thangka_data.imaging.images import ImageSource, fitted_size, probe
 from thangka_data.linking.draft import Draft
 from thangka_data.sources.checks import check
-from thangka_data.sources.frames import labelled_frame, upright
+from thangka_data.sources.frames import labelled_frame, to_upright, upright
 from thangka_data.sources.locate import stem_of
+from thangka_data.sources.marks import with_boxes
 from thangka_data.utils.files import StrPath, read_json, short_hash, stamp_of
 
 
@@ -88,6 +89,8 @@ def checked_painting(draft: Draft, key: str, settings: ReadSettings) -> Painting
     size_wh, stored = labelled_frame(draft, info)
     if not has_error(draft.findings):
         draft.findings += check(draft, size_wh, schema)
+    if draft.findings:
+        draft.findings[:] = with_boxes(draft, to_upright(size_wh, stored, info), info.size_wh)
     if has_error(draft.findings):
         return None
     annotation = upright(draft.annotation(size_wh, len(schema.joints)), info, stored, schema).clipped()

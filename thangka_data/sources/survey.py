@@ -64,7 +64,7 @@ def _labelled(files: SourceFiles, settings: ReadSettings, cache: Cache, unreview
     for path, readings in _read_all(list(files.label_files), settings, cache):
         for reading in readings:
             shown = files.label_files[path] + (f" ({reading.item})" if reading.item else "")
-            result.findings += [finding.about(shown) for finding in reading.findings]
+            result.findings += [finding.about(shown, reading.image) for finding in reading.findings]
             result.images.add(reading.image)
             painting = reading.painting
             if reason := _reason_to_leave_out(reading, unreviewed):
