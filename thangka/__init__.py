@@ -14,11 +14,12 @@ if TYPE_CHECKING:
     from mythpose.predictor import Predictor
     from mythpose.training.result import TrainResult
     from thangka import transforms
-    from thangka.annotating import annotate
+    from thangka.annotating import AnnotateResult, annotate
     from thangka.augmenting import augment
     from thangka.converting import check, convert, read
     from thangka.damage import apply_gan, train_gan
     from thangka.dataset import Dataset
+    from thangka.diffing import Diff, diff
     from thangka.evaluating import Evaluation, evaluate
     from thangka.exporting import ExportResult, export
     from thangka.predicting import Predictions, predict
@@ -39,11 +40,12 @@ _NAMES = {
     "gan.train": "GanRun",
     "mythpose.predictor": "Predictor",
     "mythpose.training.result": "TrainResult",
-    "thangka.annotating": "annotate",
+    "thangka.annotating": "AnnotateResult annotate",
     "thangka.augmenting": "augment",
     "thangka.converting": "check convert read",
     "thangka.damage": "apply_gan train_gan",
     "thangka.dataset": "Dataset",
+    "thangka.diffing": "Diff diff",
     "thangka.evaluating": "Evaluation evaluate",
     "thangka.exporting": "ExportResult export",
     "thangka.predicting": "Predictions predict",
@@ -61,12 +63,14 @@ _NAMES = {
 _MODULES = {name: module for module, names in _NAMES.items() for name in names.split()}
 __all__ = [
     "AgedImages",
+    "AnnotateResult",
     "Annotation",
     "Augmentation",
     "Check",
     "Conversion",
     "CutTextures",
     "Dataset",
+    "Diff",
     "Evaluation",
     "ExportResult",
     "Finding",
@@ -90,6 +94,7 @@ __all__ = [
     "check",
     "convert",
     "cut_textures",
+    "diff",
     "evaluate",
     "export",
     "list_textures",

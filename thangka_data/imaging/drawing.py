@@ -12,17 +12,21 @@ import numpy as np
 from PIL import ExifTags, Image
 
 from thangka_data.core.annotation import VISIBLE, Annotation
+from thangka_data.core.figures import FigureSummary, summarise_figures
 from thangka_data.core.schema import Schema
 from thangka_data.errors import ThangkaError
 from thangka_data.imaging.images import JPEG_QUALITY, encode_image, fitted_size, resize, size_of
 from thangka_data.imaging.limits import open_within_limits
 from thangka_data.utils.files import open_regular, write_atomically
+from thangka_data.utils.report import counted
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_COLOURS = [(255, 225, 25), (255, 255, 255), (0, 255, 255), (120, 255, 60), (255, 90, 255), (255, 150, 40)]
-_INK = (0, 0, 0)
+PART_COLOURS = [(255, 225, 25), (255, 255, 255), (0, 255, 255), (120, 255, 60), (255, 90, 255), (255, 150, 40)]
+_INK, _PAPER, _ALERT = (0, 0, 0), (255, 255, 255), (230, 0, 0)
+_FONT, _FONT_SCALE, _LINE_HEIGHT = cv2.FONT_HERSHEY_SIMPLEX, 0.55, 24
+_MOST_CAPTIONS = 40
 _GAP = 4
 _PREVIEW_FORMATS = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG"}
 _PREVIEW_MARK = "thangka preview"
@@ -51,7 +55,7 @@ def draw_skeletons(pixels: np.ndarray, annotation: Annotation, schema: Schema, s
         if joint[2]
     }
     for part, figure, box, joints in limbs:
-        colour = _COLOURS[part % len(_COLOURS)]
+        colour = PART_COLOURS[part % len(PART_COLOURS)]
         cv2.rectangle(canvas, box[:2], box[2:], colour, 1)
         placed = [joint for joint in joints if joint[2]]
         if placed and figure in necks:
@@ -65,6 +69,64 @@ def draw_skeletons(pixels: np.ndarray, annotation: Annotation, schema: Schema, s
             cv2.circle(canvas, (x, y), width + 2, _INK, -1, cv2.LINE_AA)
             cv2.circle(canvas, (x, y), width + 1, colour, -1 if visibility == VISIBLE else 1, cv2.LINE_AA)
     return canvas
+
+
+def draw_figures(pixels: np.ndarray, annotation: Annotation, schema: Schema, side: int) -> np.ndarray:
+    """Skeletons, with a number on each figure. Its counts and score stand below the painting, and so hide nothing."""
+    canvas = draw_skeletons(pixels, annotation, schema, side)
+    annotation = annotation.resized(size_of(canvas))
+    figures = summarise_figures(annotation, schema)
+    is_body = np.isin(annotation.classes, schema.with_role("body"))
+    tags = {}
+    for figure in figures[:_MOST_CAPTIONS]:
+        bodies = annotation.boxes_xyxy[is_body & (annotation.figures == figure.number)]
+        x1, y1, x2, y2 = bodies[0] if len(bodies) else figure.box_xyxy
+        tags[figure.number] = round((x1 + x2) / 2), round((y1 + y2) / 2)
+    _draw_numbers(canvas, tags, _INK)
+    lines = [_describe(figure) for figure in figures[:_MOST_CAPTIONS]] or ["No figure was found."]
+    if len(figures) > _MOST_CAPTIONS:
+        lines.append(f"... and {len(figures) - _MOST_CAPTIONS} more")
+    return captioned(canvas, lines)
+
+
+def _describe(figure: FigureSummary) -> str:
+    counts = ", ".join(counted(number, part) for part, number in figure.counts.items())
+    score = "" if figure.score is None else f"; score {figure.score:.2f}"
+    return f"Figure {figure.number}: {counts}{score}"
+
+
+def mark_boxes(canvas: np.ndarray, boxes_xyxy: np.ndarray) -> None:
+    """Numbered from 1, in red on white, which stands out on a red painting too."""
+    tags = {}
+    for number, (x1, y1, x2, y2) in enumerate(boxes_xyxy.round().astype(int).tolist(), 1):
+        cv2.rectangle(canvas, (x1, y1), (x2, y2), _PAPER, 4)
+        cv2.rectangle(canvas, (x1, y1), (x2, y2), _ALERT, 2)
+        tags[number] = (x1 + x2) // 2, max(y1, _LINE_HEIGHT) - _LINE_HEIGHT // 2
+    _draw_numbers(canvas, tags, _ALERT)
+
+
+def _draw_numbers(canvas: np.ndarray, places: Mapping[int, tuple[int, int]], colour: tuple[int, int, int]) -> None:
+    """One that would cover another moves aside, as those of embracing figures would."""
+    taken: list[tuple[int, int]] = []
+    for number, (x, y) in places.items():
+        step = _GAP if 2 * x < canvas.shape[1] else -_GAP
+        while any(max(abs(x - other_x), abs(y - other_y)) < _LINE_HEIGHT for other_x, other_y in taken):
+            x += step
+        taken.append((x, y))
+        (width, height), _ = cv2.getTextSize(str(number), _FONT, _FONT_SCALE, 1)
+        left, bottom = x - width // 2, y + height // 2
+        cv2.rectangle(canvas, (left - _GAP, bottom - height - _GAP), (left + width + _GAP, bottom + _GAP), colour, -1)
+        cv2.putText(canvas, str(number), (left, bottom), _FONT, _FONT_SCALE, _PAPER, 1, cv2.LINE_AA)
+
+
+def captioned(picture: np.ndarray, lines: Sequence[str]) -> np.ndarray:
+    """With the lines on a white band below it, shrunk if they are wider than the picture."""
+    width = max(picture.shape[1], *(cv2.getTextSize(line, _FONT, _FONT_SCALE, 1)[0][0] + 2 * _GAP for line in lines))
+    band = np.full((len(lines) * _LINE_HEIGHT + 2 * _GAP, width, 3), _PAPER, np.uint8)
+    for row, line in enumerate(lines, 1):
+        cv2.putText(band, line, (_GAP, row * _LINE_HEIGHT - _GAP), _FONT, _FONT_SCALE, _INK, 1, cv2.LINE_AA)
+    height = max(1, len(band) * picture.shape[1] // width)
+    return np.vstack([picture, resize(band, (picture.shape[1], height))])
 
 
 def contact_sheet(pictures: Sequence[np.ndarray], columns: int, side: int = 480) -> np.ndarray:
