@@ -60,7 +60,7 @@ def test_a_dataset_of_version_2():
     invoke("convert", "dataset", "--to", "labelme", "--out", "labelme")
     assert "Unreviewed predictions in train: 1" in invoke("convert").output
     after = contents("dataset")
-    assert after.keys() == before.keys()
+    assert after.keys() == before.keys() | {"README.md"}
     assert all(after[path] == before[path] for path in before if not path.startswith(("masked/images", "thangka-")))
 
 

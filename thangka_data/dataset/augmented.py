@@ -6,17 +6,17 @@ from pathlib import Path
 
 import msgspec
 
-from thangka_data.core.annotation import Annotation
 from thangka_data.core.packing import PackedAnnotation
 from thangka_data.core.schema import Schema
 from thangka_data.dataset.change import Change
 from thangka_data.dataset.folder import PackedSplit
 from thangka_data.dataset.manifest import Files
-from thangka_data.dataset.painting_files import fitted_pixels, masked_files, masked_side
+from thangka_data.dataset.painting_files import masked_files, masked_side
 from thangka_data.errors import ThangkaError
 from thangka_data.formats import coco
 from thangka_data.formats.dataset_layout import AUGMENTED, coco_file, image_file, label_file, list_file, masked_file
 from thangka_data.formats.own_coco import Provenance
+from thangka_data.imaging.images import read_reduced
 from thangka_data.utils.parallel import parallel_map
 
 
@@ -39,12 +39,12 @@ def stage_coco(change: Change, copies: Iterable[AugmentedCopy], schema: Schema) 
     """Returns every file that these copies have."""
     files: Files = {coco_file(AUGMENTED): ()}
 
-    def listed(copy: AugmentedCopy) -> tuple[coco.Entry, Annotation]:
+    def listed(copy: AugmentedCopy) -> tuple[coco.Entry, PackedAnnotation]:
         files.update(dict.fromkeys(files_of(copy.name, bool(copy.labels.ignored)), ()))
         provenance = msgspec.json.decode(copy.provenance_json)
-        return {"file_name": copy.name, "augmentation": provenance}, copy.labels.unpack(schema)
+        return {"file_name": copy.name, "augmentation": provenance}, copy.labels
 
-    change.write(coco_file(AUGMENTED), coco.dump(map(listed, copies), schema))
+    change.write(coco_file(AUGMENTED), coco.dump_packed(map(listed, copies), schema))
     return files
 
 
@@ -76,8 +76,9 @@ def stage_survivors(change: Change, copies: list[AugmentedCopy], before: Files, 
 def _stage_masked(change: Change, schema: Schema, job: tuple[str, PackedAnnotation]) -> None:
     name, labels = job
     path, annotation = change.root / image_file(AUGMENTED, name), labels.unpack(schema)
+    side = masked_side(annotation)
     try:
-        pixels = fitted_pixels(path, masked_side(annotation))
+        pixels = read_reduced(path, side).fitted(side)
     except ThangkaError as cause:
         raise ThangkaError(f"{path}: {cause}") from None
     change.write_all(masked_files(AUGMENTED, name, pixels, annotation))

@@ -11,16 +11,17 @@ from thangka_data.dataset.change import Change
 from thangka_data.dataset.edits import editable_stamps, require_unedited
 from thangka_data.dataset.identity import recognise
 from thangka_data.dataset.lock import changing, note_conversion, reading, trained_since_conversion
-from thangka_data.dataset.manifest import Row
+from thangka_data.dataset.manifest import Row, Splitting
 from thangka_data.dataset.migration import load_upgraded
 from thangka_data.dataset.options import ConvertOptions, require_effect, resolve
+from thangka_data.dataset.pictures import EarlyPictures, early_folder
 from thangka_data.dataset.results import Conversion, ImageChange
 from thangka_data.dataset.rows import fill_in, new_row, take_over_from_datasets
 from thangka_data.dataset.split import Draw, choose_splits
 from thangka_data.dataset.splits_file import apply_edits
 from thangka_data.dataset.stored_findings import stored_findings
 from thangka_data.errors import ThangkaError, error, has_error
-from thangka_data.formats.dataset_layout import AUGMENTED, CACHE, SPLITS, SPLITS_FILE, coco_file
+from thangka_data.formats.dataset_layout import AUGMENTED, CACHE, README, SPARE_CARD, SPLITS, SPLITS_FILE, coco_file
 from thangka_data.sources.cache import open_cache
 from thangka_data.sources.discover import discover
 from thangka_data.sources.painting import Painting
@@ -29,14 +30,17 @@ from thangka_data.sources.survey import Survey, survey
 
 def build_dataset(named: Sequence[Path], root: Path, options: ConvertOptions) -> Conversion:
     """`named` are the sources given this time."""
-    with reading(root) if options.dry_run else changing(root):
-        return _Build(named, root, options).run()
+    if options.dry_run:
+        with reading(root):
+            return _Build(named, root, options, None).run()
+    with changing(root), early_folder(root) as early:
+        return _Build(named, root, options, early).run()
 
 
 class _Build:
     """`manifest` starts as the last run left it, with the user's edits, and is brought up to date step by step."""
 
-    def __init__(self, named: Sequence[Path], root: Path, options: ConvertOptions) -> None:
+    def __init__(self, named: Sequence[Path], root: Path, options: ConvertOptions, early: Path | None) -> None:
         self.named, self.root, self.options = named, root, options
         self.stamps = editable_stamps(root)
         self.manifest = manifest = load_upgraded(root)
@@ -46,6 +50,9 @@ class _Build:
         self.stored_sources, self.sources = list(sources), list(sources.values())
         self.before = manifest.settings
         self.settings, self.read_settings = resolve(options, self.before, self.sources, root, is_new=not manifest.rows)
+        self.masked_copies = options.masked_copies and not options.fast
+        schema, mask_in_place = self.read_settings.schema, self.settings.mask_ignored
+        self.early = early and EarlyPictures(early, schema, mask_in_place, self.masked_copies)  # None in a dry run
 
     def run(self) -> Conversion:
         root, options, schema = self.root, self.options, self.read_settings.schema
@@ -56,7 +63,8 @@ class _Build:
                 message = "no source has an image to convert"
                 found.findings.append(error("nothing-converted", message).about(str(root)))
             return result
-        require_effect(options, Draw.of(found.paintings))
+        draw = Draw.of(found.paintings)
+        require_effect(options, draw)
         self._refuse_second_labelling(found)
         rows, earlier, absent = self._recognise(found.paintings)
         if not options.replace:
@@ -67,13 +75,19 @@ class _Build:
         members = [(row, painting) for row, painting in zip(rows, found.paintings) if row.state == "present"]
         if len(members) < len(rows):
             result.left_out["that may not enter their split"] = len(rows) - len(members)
-        plan = contents.plan(root, members, self.manifest.files, schema, self.settings.mask_ignored, options.fast)
+        plan = contents.plan(root, members, self.manifest.files, schema, self.settings.mask_ignored, self.masked_copies)
         result.changes = _changes(rows, earlier, absent, plan)
         self._remember(rows, absent, sources_in_use)
         names = {painting.shown: row.name for row, painting in members}
         stored_path = partial(source_list.relative_to_dataset, root=root)
         self.manifest.findings = stored_findings(found.findings, self.sources, names, stored_path)
-        result.counts = _counts(plan, result.changes) | {"augmented_removed": self._write(plan)}
+        counts = _counts(plan, result.changes)
+        copied = len(found.duplicates)
+        self.manifest.splitting = Splitting(counts["stated"], draw.splits, copied, options.fast, counts["unreviewed"])
+        result.counts = counts | {"augmented_removed": self._write(plan)}
+        if not options.dry_run:
+            result.content_hash = self.manifest.content_hash
+            result.card = root / (README if README in self.manifest.files else SPARE_CARD)
         return result
 
     def _survey(self) -> tuple[Survey, set[str], list[str]]:
@@ -84,7 +98,8 @@ class _Build:
         if 0 < len(self.named) < len(self.sources):
             discover(self.named, self.root, owned)  # refuses a mistaken folder, which the earlier sources would hide
         with open_cache(self.root / CACHE, keep=not self.options.dry_run) as cache:
-            found = survey(files, self.read_settings, cache, self.options.fast, self.settings.unreviewed)
+            decode = self.early.decode if self.early else None
+            found = survey(files, self.read_settings, cache, self.options.fast, self.settings.unreviewed, decode)
         if both := owned.intersection([*files.label_files, *found.images]):
             raise ThangkaError(f"{min(both)} is both a source and a file that convert may replace; name another --out")
         positions = sorted({origin.source for origin in files.origins.values()})
@@ -138,10 +153,10 @@ class _Build:
 
     def _write(self, plan: contents.Plan) -> int:
         """Returns how many augmented copies go."""
-        if self.options.dry_run:
+        if not self.early:
             return contents.rehearse(self.root, plan, self.read_settings.schema)
         with Change(self.root, SPLITS, self.stamps) as change:
-            removed = contents.write(change, plan, self.manifest, self.read_settings)
+            removed = contents.write(change, plan, self.manifest, self.read_settings, self.early)
         note_conversion(self.root)
         return removed
 

@@ -9,10 +9,13 @@ from typing import Self
 import msgspec
 
 from thangka_data.dataset import journal
+from thangka_data.dataset.card import DATASET_FILES, Labels, data_card, read_labels
+from thangka_data.dataset.content_hash import Digests, hash_contents
 from thangka_data.dataset.edits import checksum, checksum_of
 from thangka_data.dataset.manifest import Files, Manifest
 from thangka_data.errors import ThangkaError
-from thangka_data.formats.dataset_layout import EDITABLE, MANIFEST, WORK_FOLDER, folders_of
+from thangka_data.formats.dataset_layout import EDITABLE, MANIFEST, README, SPARE_CARD, WORK_FOLDER, folders_of
+from thangka_data.utils.files import size_and_date
 
 _SPARE_BYTES = 20 * 2**20
 
@@ -33,6 +36,7 @@ class Change:
         self.root = root
         self.stamps = stamps
         self.unchanged = dict[str, int]()  # the checksums of files that need not be written
+        self.digests = Digests()  # of staged images, where they are known already
         self.staging = root / WORK_FOLDER / f"staging-{token}"
         for old in self.staging.parent.glob("staging-*"):
             if not token or old != self.staging:
@@ -72,17 +76,41 @@ class Change:
         else:
             self.unchanged[path] = checksum_of([content])
 
-    def commit(self, manifest: Manifest, files: Files) -> None:
-        """`files` are all that the dataset is to have. The manifest is brought up to date, and written."""
+    def commit(self, manifest: Manifest, files: Files, labels: Labels | None = None) -> None:
+        """`files` are all that the dataset is to have, less its card. The manifest is brought up to date, and written.
+
+        `labels` are read from the COCO files if they are not given.
+        """
+        files = {path: made for path, made in files.items() if path not in (README, SPARE_CARD)}
+
+        def folder_of(path: str) -> Path:
+            return self.staging if path not in files or os.path.exists(f"{self.staging}/{path}") else self.root
+
+        known = manifest.digests | self.digests
+        manifest.content_hash, manifest.digests = hash_contents(lambda path: f"{folder_of(path)}/{path}", known)
+        card = self._place_of_card(manifest)
+        self.write_if_different(card, data_card(labels or read_labels(folder_of), manifest, DATASET_FILES).encode())
+        files[card] = ()
         require_ours(self.root, files, manifest.files)
         removals = [path for path in manifest.files if path not in files]
-        staged = [path for path in EDITABLE if (self.staging / path).exists()]
+        staged = [path for path in (*EDITABLE, README) if (self.staging / path).exists()]
         manifest.files = files
         manifest.checksums = {path: crc for path, crc in manifest.checksums.items() if path in files}
         manifest.checksums |= {path: checksum(self.staging / path) for path in staged} | self.unchanged
         self.write(MANIFEST, [msgspec.json.encode(manifest)])
         guarded = {path: stamp for path, stamp in self.stamps.items() if path in staged or path not in files}
         journal.commit(self.root, journal.Journal(self.staging.name, removals, guarded))
+
+    def _place_of_card(self, manifest: Manifest) -> str:
+        """A README that we did not write, or that someone has edited, is the user's."""
+        path = self.root / README
+        stamp = size_and_date(path)
+        is_ours = README in manifest.files and path.is_file() and checksum(path) == manifest.checksums.get(README)
+        if is_ours or not os.path.lexists(path):
+            self.stamps = self.stamps | {README: stamp}
+            return README
+        manifest.files.pop(README, None)
+        return SPARE_CARD
 
     def abandon(self) -> None:
         if not journal.is_pending(self.root):

@@ -1,18 +1,24 @@
 """Which files a dataset needs, which of them are out of date, and writing those."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import zip_longest
 from pathlib import Path
 
 from thangka_data.core.schema import Schema
 from thangka_data.dataset import augmented
+from thangka_data.dataset.card import Labels
 from thangka_data.dataset.change import Change, require_ours
+from thangka_data.dataset.content_hash import Digest
 from thangka_data.dataset.manifest import Files, Manifest, Row
 from thangka_data.dataset.painting_files import Job, labels_hash, stage
+from thangka_data.dataset.pictures import EarlyPictures
 from thangka_data.dataset.splits_file import dump_splits
 from thangka_data.dataset.yolo_lists import stage_yolo_lists
 from thangka_data.formats import coco
 from thangka_data.formats.dataset_layout import (
+    AUGMENTED,
     MANIFEST,
     SETTINGS,
     SPLITS,
@@ -43,7 +49,7 @@ class Plan:
     unmasked: int = 0  # paintings that lack a masked copy, for want of decoding
 
 
-def plan(root: Path, members: Members, before: Files, schema: Schema, mask_in_place: bool, fast: bool) -> Plan:
+def plan(root: Path, members: Members, before: Files, schema: Schema, mask_in_place: bool, make_masked: bool) -> Plan:
     result, listed = Plan(members), {split: list[str]() for split in SPLITS}
 
     def is_outdated(path: str, made_from: str) -> bool:
@@ -62,7 +68,7 @@ def plan(root: Path, members: Members, before: Files, schema: Schema, mask_in_pl
             masked_paths = masked_file(image_path), masked_file(label_path)
             outdated = [path for path in masked_paths if is_outdated(path, short_hash(pixels + labels))]
             masked = bool(outdated)
-            if masked and fast:
+            if masked and not make_masked:
                 masked = False
                 result.unmasked += 1
                 for path in masked_paths:
@@ -88,19 +94,20 @@ def rehearse(root: Path, plan: Plan, schema: Schema) -> int:
     return augmented.surviving(root, _trained_on(plan) - plan.relabelled - _new_images(plan), schema)[1]
 
 
-def write(change: Change, plan: Plan, manifest: Manifest, settings: ReadSettings) -> int:
+def write(change: Change, plan: Plan, manifest: Manifest, settings: ReadSettings, early: EarlyPictures) -> int:
     """Returns how many augmented copies were removed."""
-    change.require_space(sum(job.bytes_needed() for job in plan.jobs) + _BYTES_OF_LABELS * len(plan.members))
-    altered = _stage_paintings(change, plan, settings)
-    kept, removed = augmented.surviving(change.root, _trained_on(plan) - plan.relabelled - altered, settings.schema)
-    plan.files |= augmented.stage_survivors(change, kept, manifest.files, settings.schema)
-    plan.files |= stage_yolo_lists(change, plan.files, settings.schema)
-    for split in plan.coco_splits:
-        members = sorted((member for member in plan.members if member[0].split == split), key=lambda m: m[0].name)
-        images = ((_entry(row, painting), painting.annotation(settings.schema)) for row, painting in members)
-        change.write(coco_file(split), coco.dump(images, settings.schema))
+    schema, needed = settings.schema, sum(job.bytes_needed() for job in plan.jobs) - early.bytes_held()
+    change.require_space(max(0, needed) + _BYTES_OF_LABELS * len(plan.members))
+    # The COCO files are written while the workers are busy with the paintings.
+    steps = zip_longest(_stage_paintings(change, plan, settings, early), _stage_coco(change, plan, schema))
+    altered = {name for name, _ in steps if name}
+    kept, removed = augmented.surviving(change.root, _trained_on(plan) - plan.relabelled - altered, schema)
+    plan.files |= augmented.stage_survivors(change, kept, manifest.files, schema)
+    plan.files |= stage_yolo_lists(change, plan.files, schema)
     change.write_if_different(SPLITS_FILE, dump_splits(manifest))
-    change.commit(manifest, plan.files)
+    by_split = {split: [painting.labels for row, painting in plan.members if row.split == split] for split in SPLITS}
+    by_split[AUGMENTED] = [copy.labels for copy in kept]
+    change.commit(manifest, plan.files, Labels(schema, by_split, [copy.provenance_json for copy in kept]))
     return removed
 
 
@@ -112,18 +119,28 @@ def _new_images(plan: Plan) -> set[str]:
     return {job.name for job in plan.jobs if job.image}
 
 
-def _stage_paintings(change: Change, plan: Plan, settings: ReadSettings) -> set[str]:
-    """Returns the names of the images that differ from those they replace."""
-    work = partial(stage, settings, str(change.root), str(change.staging))
+def _stage_paintings(change: Change, plan: Plan, settings: ReadSettings, early: EarlyPictures) -> Iterator[str | None]:
+    """Yields once for each job: its name, if its image differs from the one that it replaces."""
+    work = partial(stage, settings, early, str(change.root), str(change.staging))
     sizes_wh = [job.painting.size_wh for job in plan.jobs if job.decodes()]
     outcomes = parallel_map(work, plan.jobs, "Writing", chunk=32 if sizes_wh else 64, sizes_wh=sizes_wh)
-    altered = set()
-    for job, (stamps, differs) in zip(plan.jobs, outcomes):
-        for path, stamp in stamps.items():
+    for staged, job in zip(outcomes, plan.jobs):
+        for path, stamp in staged.stamps.items():
             plan.files[path] = plan.files[path][0], stamp
-        if differs:
-            altered.add(job.name)
-    return altered
+        if job.image:
+            path = image_file(job.split, job.name)
+            change.digests[path] = Digest(staged.stamps[path], staged.digest)
+        yield job.name if staged.differs else None
+
+
+def _stage_coco(change: Change, plan: Plan, schema: Schema) -> Iterator[None]:
+    """Yields about once for each painting."""
+    for split in plan.coco_splits:
+        members = sorted((member for member in plan.members if member[0].split == split), key=lambda m: m[0].name)
+        with open(change.staging / coco_file(split), "wb") as file:
+            for piece in coco.dump_packed(((_entry(row, p), p.labels) for row, p in members), schema):
+                file.write(piece)
+                yield
 
 
 def _entry(row: Row, painting: Painting) -> coco.Entry:

@@ -8,12 +8,11 @@ from pathlib import Path
 from typing import Literal
 
 from thangka_data.dataset.names import unique_stems
-from thangka_data.dataset.painting_files import fitted_pixels, rendered
+from thangka_data.dataset.painting_files import image_bytes
 from thangka_data.dataset.results import LabelmeExport
-from thangka_data.errors import Finding, ThangkaError, UsageError, error, warning
+from thangka_data.errors import Finding, UsageError, error, warning
 from thangka_data.formats import labelme
 from thangka_data.formats.dataset_layout import portable_stem
-from thangka_data.imaging.limits import within_memory
 from thangka_data.sources.cache import open_cache
 from thangka_data.sources.discover import discover
 from thangka_data.sources.painting import Painting, ReadSettings
@@ -47,7 +46,7 @@ def write_labelme(sources: Sequence[Path], out: Path, settings: ReadSettings, dr
 def _write(settings: ReadSettings, dry_run: bool, job: tuple[Painting, Path]) -> tuple[Outcome, Finding | None]:
     painting, image_path = job
     label_path = image_path.with_suffix(".json")
-    image = _image(painting, settings.encoding)
+    image = image_bytes(painting, settings)
     annotation = painting.annotation(settings.schema)
     document = labelme.dump(annotation, settings.schema, image_path.name, painting.unreviewed, painting.edited)
     has_image, has_labels = os.path.lexists(image_path), os.path.lexists(label_path)
@@ -62,17 +61,6 @@ def _write(settings: ReadSettings, dry_run: bool, job: tuple[Painting, Path]) ->
             if not exists:
                 write_atomically(path, content)
     return "kept" if has_image and has_labels else "written", None
-
-
-def _image(painting: Painting, encoding: str) -> bytes:
-    try:
-        source = painting.image(encoding)
-        if not painting.copyable:
-            with within_memory(painting.size_wh):
-                return rendered(fitted_pixels(source, max(painting.size_wh)), painting.suffix)
-        return source if isinstance(source, bytes) else Path(source).read_bytes()
-    except ThangkaError as cause:
-        raise ThangkaError(f"{painting.shown}: {cause}") from None
 
 
 def _holds(path: Path, content: bytes) -> bool:

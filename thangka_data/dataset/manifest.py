@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 
+from thangka_data.dataset.content_hash import Digests
 from thangka_data.dataset.stored_findings import StoredFinding
 from thangka_data.errors import ThangkaError
 from thangka_data.formats.dataset_layout import MANIFEST, SPLITS, VERSION
@@ -52,6 +53,16 @@ class Settings(msgspec.Struct, frozen=True):
     unreviewed: bool = False
 
 
+class Splitting(msgspec.Struct):
+    """For the data card: how the last conversion came by its splits."""
+
+    stated: int  # images in the split that their source states
+    drawn: tuple[Annotated[str, msgspec.Meta(pattern=r"^(val|test)\Z")], ...]
+    copied: int  # paintings that have copies
+    fast: bool
+    unreviewed: int
+
+
 class Manifest(msgspec.Struct):
     """Its paths are relative to the dataset, so they name no folder above those that it shares with its sources."""
 
@@ -63,6 +74,10 @@ class Manifest(msgspec.Struct):
     columns: list[str] = []  # the users' own, in splits.csv
     rows: list[Row] = []
     findings: list[StoredFinding] = []  # of the last conversion
+    splitting: Splitting | None = None
+    augment_options: dict[str, Any] = {}  # with which the augmented copies were made
+    digests: Digests = {}
+    content_hash: str = ""
 
 
 class Summary(msgspec.Struct):

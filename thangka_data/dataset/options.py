@@ -35,6 +35,7 @@ class ConvertOptions:
     fast: bool = False
     replace: bool = False
     dry_run: bool = False
+    masked_copies: bool = True  # only YOLO trainers need them
 
 
 def schema_for(sources: Sequence[Path], given: str | None) -> Schema:

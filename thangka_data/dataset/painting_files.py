@@ -1,11 +1,8 @@
 """Staging one painting's image, its YOLO labels, and its masked copy."""
 
 import filecmp
-import math
 import os
-import shutil
 from hashlib import blake2b
-from typing import NamedTuple
 
 import msgspec
 import numpy as np
@@ -13,20 +10,17 @@ import numpy as np
 from thangka_data.core.annotation import Annotation
 from thangka_data.core.packing import PackedAnnotation
 from thangka_data.core.schema import Schema
+from thangka_data.dataset import pictures
+from thangka_data.dataset.content_hash import digest_of
+from thangka_data.dataset.pictures import EarlyPictures, Pictures, Wanted, make_pictures, masked_copy
 from thangka_data.errors import ThangkaError
 from thangka_data.formats import yolo
 from thangka_data.formats.dataset_layout import image_file, label_file, masked_file
-from thangka_data.imaging.images import ImageSource, encode_image, fitted_size, read_reduced, resize, size_of
-from thangka_data.imaging.limits import within_memory
-from thangka_data.imaging.masking import paint_out_ignored
 from thangka_data.sources.painting import Painting, ReadSettings
 from thangka_data.utils.files import size_and_date
 
-_QUALITY = 95  # where a JPEG has to be turned, shrunk or painted over
-_LEAST_MASKED_SIDE = 1280  # masked copies of scans are halved until they are under twice this
 
-
-class Job(NamedTuple):
+class Job(msgspec.Struct, gc=False):
     painting: Painting
     split: str
     name: str
@@ -45,69 +39,71 @@ class Job(NamedTuple):
         return self.painting.bytes_needed() * (self.image + self.masked_copy)
 
 
+class Staged(msgspec.Struct, gc=False):
+    stamps: dict[str, str]  # the size and date of each file written
+    digest: str  # of the image, if it was written
+    differs: bool  # from the image that it replaces
+
+
 def labels_hash(labels: PackedAnnotation, schema: Schema) -> str:
     """Tags do not count: ticking one makes no label file or augmented copy out of date."""
     *shapes, _tags = msgspec.structs.astuple(labels)
     return blake2b(msgspec.msgpack.encode((shapes, len(schema.joints))), digest_size=10).hexdigest()
 
 
-def fitted_pixels(source: ImageSource, side: int) -> np.ndarray:
-    return read_reduced(source, side).fitted(side)
-
-
-def rendered(pixels: np.ndarray, suffix: str) -> bytes:
-    return encode_image(pixels, suffix, _QUALITY)
-
-
 def masked_side(annotation: Annotation) -> int:
-    side = max(annotation.size_wh)
-    return side >> max(0, math.floor(math.log2(side / _LEAST_MASKED_SIDE)))
+    return pictures.masked_side(annotation.size_wh)
 
 
 def masked_files(split: str, name: str, pixels: np.ndarray, annotation: Annotation) -> dict[str, bytes]:
     """The masked copy and its labels. `pixels` may be smaller than the image that was labelled."""
-    masked = paint_out_ignored(pixels, annotation.resized(size_of(pixels)))
     return {
-        masked_file(image_file(split, name)): encode_image(masked, os.path.splitext(name)[1]),
+        masked_file(image_file(split, name)): masked_copy(pixels, annotation, os.path.splitext(name)[1]),
         masked_file(label_file(split, name)): yolo.dump(annotation),
     }
 
 
-def stage(settings: ReadSettings, root: str, staging: str, job: Job) -> tuple[dict[str, str], bool]:
-    """Returns the size and date of each file written, and whether the image differs from the one it replaces."""
+def image_bytes(painting: Painting, settings: ReadSettings) -> bytes:
+    """As a dataset would hold it."""
     try:
-        with within_memory(job.painting.size_wh):
-            contents = _contents(job, settings)
+        source = painting.image(settings.encoding)
+        if not painting.copyable:
+            return make_pictures(painting, source, Wanted(image=True), settings.schema).image
     except ThangkaError as cause:
-        raise ThangkaError(f"{job.painting.shown}: {cause}") from None
-    for path, content in contents.items():
-        if isinstance(content, bytes):
-            with open(f"{staging}/{path}", "wb") as file:
-                file.write(content)
-        else:
-            shutil.copyfile(content, f"{staging}/{path}")
-    old, new = (f"{folder}/{image_file(job.split, job.name)}" for folder in (root, staging))
-    differs = job.image and not (os.path.isfile(old) and filecmp.cmp(old, new, shallow=False))
-    return {path: size_and_date(f"{staging}/{path}") for path in contents}, differs
+        raise ThangkaError(f"{painting.shown}: {cause}") from None
+    if isinstance(source, bytes):
+        return source
+    with open(source, "rb", buffering=0) as file:
+        return file.readall()
 
 
-def _contents(job: Job, settings: ReadSettings) -> dict[str, ImageSource]:
-    """By path: the bytes, or the file to copy."""
-    painting, annotation = job.painting, job.painting.annotation(settings.schema)
-    contents = dict[str, ImageSource]()
+def stage(settings: ReadSettings, early: EarlyPictures, root: str, staging: str, job: Job) -> Staged:
+    image_path, label_path = image_file(job.split, job.name), label_file(job.split, job.name)
+    made, contents = _pictures(job, settings, early), {}
+    labels = yolo.dump_packed(job.painting.labels, len(settings.schema.joints))
     if job.label:
-        contents[label_file(job.split, job.name)] = yolo.dump(annotation)
-    if not (job.image or job.masked_copy):
-        return contents
-    source = painting.image(settings.encoding)
-    if job.renders():
-        pixels = fitted_pixels(source, max(annotation.size_wh))
-        shown = paint_out_ignored(pixels, annotation) if job.painted_over else pixels
-        contents[image_file(job.split, job.name)] = rendered(shown, painting.suffix)
-    elif job.image:
-        contents[image_file(job.split, job.name)] = source
+        contents[label_path] = labels
+    if job.image:
+        contents[image_path] = made.image or image_bytes(job.painting, settings)
     if job.masked_copy:
-        side = masked_side(annotation)
-        small = resize(pixels, fitted_size(annotation.size_wh, side)) if job.renders() else fitted_pixels(source, side)
-        contents |= masked_files(job.split, job.name, small, annotation)
-    return contents
+        contents |= {masked_file(image_path): made.masked_copy, masked_file(label_path): labels}
+    for path, content in contents.items():
+        with open(f"{staging}/{path}", "wb") as file:
+            file.write(content)
+    stamps = {path: size_and_date(f"{staging}/{path}") for path in contents}
+    if not job.image:
+        return Staged(stamps, "", False)
+    old, new = f"{root}/{image_path}", f"{staging}/{image_path}"
+    return Staged(stamps, digest_of(contents[image_path]), not (os.path.isfile(old) and filecmp.cmp(old, new, False)))
+
+
+def _pictures(job: Job, settings: ReadSettings, early: EarlyPictures) -> Pictures:
+    if not job.decodes():
+        return Pictures()
+    painting, wanted = job.painting, Wanted(job.renders(), job.masked_copy, job.painted_over)
+    try:
+        return early.take(painting, wanted) or make_pictures(
+            painting, painting.image(settings.encoding), wanted, settings.schema
+        )
+    except ThangkaError as cause:
+        raise ThangkaError(f"{painting.shown}: {cause}") from None

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from thangka_data.errors import Finding
-from thangka_data.formats.dataset_layout import SPLITS
+from thangka_data.formats.dataset_layout import README, SPLITS
 from thangka_data.sources.results import FAST_NOTE
 from thangka_data.utils.report import counted, left_out_lines, printable
 
@@ -45,9 +45,11 @@ class Conversion:
     fast: bool
     dry_run: bool
     redrawn: str | None = None  # why the splits were drawn afresh
+    content_hash: str | None = None  # it and the data card are None if nothing was written
+    card: Path | None = None
 
     def as_dict(self) -> dict[str, Any]:
-        return asdict(self) | {"out": str(self.out)}
+        return asdict(self) | {"out": str(self.out), "card": self.card and str(self.card)}
 
     def __str__(self) -> str:
         if not self.counts:
@@ -58,6 +60,8 @@ class Conversion:
         lines = [f"{self.out}: {counted(counts['images'], 'image')} ({sizes}); {totals}."]
         lines += [remark.format(counts[key]) for key, remark in _REMARKS.items() if counts[key]]
         lines += left_out_lines(self.left_out)
+        if self.card and self.card.name != README:
+            lines.append(f"{README} is yours, and is left as it is. The data card is {self.card}.")
         if self.fast:
             lines.append(FAST_NOTE)
         if self.redrawn:

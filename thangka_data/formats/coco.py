@@ -14,6 +14,7 @@ import numpy as np
 
 from thangka_data.core.annotation import ABSENT, Annotation
 from thangka_data.core.covering import cover_polygon
+from thangka_data.core.packing import STEPS, PackedAnnotation, pack
 from thangka_data.core.schema import Schema
 from thangka_data.errors import ThangkaError, has_error
 from thangka_data.formats.categories import parts_without_category
@@ -121,6 +122,10 @@ class _Row(msgspec.Struct, gc=False):
 
 
 def dump(images: Iterable[tuple[Entry, Annotation]], schema: Schema) -> Iterator[bytes]:
+    return dump_packed(((entry, pack(annotation)) for entry, annotation in images), schema)
+
+
+def dump_packed(images: Iterable[tuple[Entry, PackedAnnotation]], schema: Schema) -> Iterator[bytes]:
     """A whole file in pieces, an annotation to a line. Each entry has `file_name`, and any keys of our own.
 
     It is ASCII, since pycocotools reads in the locale's encoding, and ids start at 1, since it takes 0 for "unmatched".
@@ -153,7 +158,7 @@ def dump(images: Iterable[tuple[Entry, Annotation]], schema: Schema) -> Iterator
     yield b"]}\n"
 
 
-def _image_entry(image_id: int, entry: Entry, annotation: Annotation, schema: Schema) -> Entry:
+def _image_entry(image_id: int, entry: Entry, annotation: PackedAnnotation, schema: Schema) -> Entry:
     width, height = annotation.size_wh
     image = {"id": image_id, "file_name": entry.get("file_name"), "width": width, "height": height}
     if annotation.unlabelled_parts:
@@ -165,33 +170,27 @@ def _image_entry(image_id: int, entry: Entry, annotation: Annotation, schema: Sc
     return image | entry
 
 
-def _rows(annotation: Annotation, image_id: int, ids: Iterator[int], schema: Schema) -> list[_Row]:
-    keypoints = annotation.keypoints.round(2).reshape(len(annotation), 3 * len(schema.joints))
-    rows = []
-    for part, (box, area), points, visibilities, figure in zip(
-        annotation.classes.tolist(),
-        _boxes_and_areas(annotation.boxes_xyxy),
-        keypoints.tolist(),
-        keypoints[:, 2::3].astype(int).tolist(),
-        annotation.figures.tolist(),
-    ):
-        points[2::3] = visibilities
-        placed = len(visibilities) - visibilities.count(ABSENT)
-        rows.append(_Row(next(ids), image_id, part + 1, box, area, 0, points, placed, (), figure))
-    blank: list[float] = [0] * keypoints.shape[1]
-    for box, area in _boxes_and_areas(annotation.ignore_xyxy):
+def _rows(labels: PackedAnnotation, image_id: int, ids: Iterator[int], schema: Schema) -> list[_Row]:
+    slots, rows = len(schema.joints), []
+    for part, figure, x1, y1, x2, y2 in labels.limb_rows():
+        box, area = _box_and_area(x1, y1, x2, y2)
+        rows.append(_Row(next(ids), image_id, part + 1, box, area, 0, [0.0, 0.0, ABSENT] * slots, 0, (), figure))
+    for place, x, y, visibility in labels.joint_rows():
+        row, start = rows[place // slots], place % slots * 3
+        row.keypoints[start : start + 3] = x / STEPS, y / STEPS, visibility
+        row.num_keypoints += 1
+    for corners in labels.ignored_rows():
+        box, area = _box_and_area(*corners)
+        blank: list[float] = [0] * (3 * slots)
         rows += [
             _Row(next(ids), image_id, part + 1, box, area, 1, blank, 0, (), -1) for part in range(len(schema.parts))
         ]
     return rows
 
 
-def _boxes_and_areas(boxes_xyxy: np.ndarray) -> list[tuple[tuple[float, float, float, float], float]]:
-    if not len(boxes_xyxy):
-        return []
-    boxes = boxes_xyxy.round(2)
-    boxes[:, 2:] -= boxes[:, :2]
-    return [((x, y, width, height), round(width * height, 2)) for x, y, width, height in boxes.round(2).tolist()]
+def _box_and_area(x1: int, y1: int, x2: int, y2: int) -> tuple[tuple[float, float, float, float], float]:
+    width, height = (x2 - x1) / STEPS, (y2 - y1) / STEPS
+    return (x1 / STEPS, y1 / STEPS, width, height), round(width * height, 2)
 
 
 def results(annotation: Annotation, image_id: int) -> list[Entry]:

@@ -7,6 +7,7 @@ VERSION = 2
 SPLITS = ("train", "val", "test")
 AUGMENTED, MASKED = "augmented", "masked"
 SETTINGS, SPLITS_FILE, MANIFEST = "data.yaml", "splits.csv", "thangka-manifest.json"
+README, SPARE_CARD = "README.md", "thangka-card.md"  # the data card is the second if the first is the user's
 WORK_FOLDER = ".thangka"
 CACHE = f"{WORK_FOLDER}/cache.sqlite"
 
@@ -51,7 +52,7 @@ def folders_of(splits: Iterable[str]) -> list[str]:
 
 def is_in_layout(path: str) -> bool:
     """Lists of files to delete are read from disk, and may have come with someone else's dataset."""
-    return path in (SETTINGS, SPLITS_FILE, MANIFEST) or bool(_OURS.fullmatch(path))
+    return path in (SETTINGS, SPLITS_FILE, MANIFEST, README, SPARE_CARD) or bool(_OURS.fullmatch(path))
 
 
 def portable_stem(stem: str) -> str:

@@ -6,6 +6,7 @@ from typing import Any
 import yaml
 
 from thangka_data.core.annotation import ABSENT, VISIBLE, Annotation
+from thangka_data.core.packing import STEPS, PackedAnnotation, pack
 from thangka_data.core.schema import Schema
 from thangka_data.errors import ThangkaError
 from thangka_data.formats.categories import parts_without_category
@@ -15,14 +16,22 @@ from thangka_data.linking.instances import Instance, add_instances
 
 
 def dump(annotation: Annotation) -> bytes:
-    width, height = annotation.size_wh
+    return dump_packed(pack(annotation), annotation.keypoints.shape[1])
+
+
+def dump_packed(labels: PackedAnnotation, slots: int) -> bytes:
+    width, height = labels.size_wh
+    limbs = list(labels.limb_rows())
+    points = ["0 0 0"] * (len(limbs) * slots)
+    for place, x, y, visibility in labels.joint_rows():
+        points[place] = f"{x / STEPS / width:.6f} {y / STEPS / height:.6f} {visibility}"
     rows = []
-    for part, (x1, y1, x2, y2), joints in zip(
-        annotation.classes.tolist(), annotation.boxes_xyxy.tolist(), annotation.keypoints.tolist()
-    ):
+    for index, (part, _, left, top, right, bottom) in enumerate(limbs):
+        x1, y1 = left / STEPS, top / STEPS
+        x2, y2 = x1 + (right - left) / STEPS, y1 + (bottom - top) / STEPS
         centre = f"{(x1 + x2) / 2 / width:.6f} {(y1 + y2) / 2 / height:.6f}"
-        points = " ".join([f"{x / width:.6f} {y / height:.6f} {v:.0f}" if v else "0 0 0" for x, y, v in joints])
-        rows.append(f"{part} {centre} {(x2 - x1) / width:.6f} {(y2 - y1) / height:.6f} {points}\n")
+        joints = " ".join(points[index * slots : (index + 1) * slots])
+        rows.append(f"{part} {centre} {(x2 - x1) / width:.6f} {(y2 - y1) / height:.6f} {joints}\n")
     return "".join(rows).encode()
 
 

@@ -76,6 +76,13 @@ class Decoded(NamedTuple):
         across, down = width * self.factor / self.full_wh[0], height * self.factor / self.full_wh[1]
         return cv2.resize(self.pixels, None, fx=across, fy=down, interpolation=cv2.INTER_AREA)[:height, :width]
 
+    def reduced(self, least_side: float) -> np.ndarray:
+        """Halved as often as leaves `least_side`, much as if it had been decoded so."""
+        pixels = self.pixels
+        while max(size_of(pixels)) >= 2 * least_side and min(size_of(pixels)) > 1:
+            pixels = cv2.resize(pixels, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+        return pixels
+
 
 @contextmanager
 def _opened(source: ImageSource) -> Iterator[tuple[BinaryIO, Header]]:

@@ -17,7 +17,7 @@ from thangka_data.formats.augmented_copies import original_stem
 from thangka_data.formats.dataset_layout import portable_stem
 from thangka_data.sources.cache import Cache, open_cache
 from thangka_data.sources.discover import SourceFiles, discover
-from thangka_data.sources.inspect import inspect
+from thangka_data.sources.inspect import Decode, inspect
 from thangka_data.sources.locate import stem_of
 from thangka_data.sources.painting import Painting, ReadSettings
 from thangka_data.sources.read import AUGMENTED_COPIES, Reading, read_label_file
@@ -37,9 +37,11 @@ class Survey:
     left_out_stems: set[str] = field(default_factory=set)  # of their label files and images
 
 
-def survey(files: SourceFiles, settings: ReadSettings, cache: Cache, fast: bool, unreviewed: bool) -> Survey:
+def survey(
+    files: SourceFiles, settings: ReadSettings, cache: Cache, fast: bool, unreviewed: bool, decode: Decode | None = None
+) -> Survey:
     result = _labelled(files, settings, cache, unreviewed)
-    _inspect_all(result, settings.encoding, cache, fast)
+    _inspect_all(result, settings.encoding, cache, fast, decode)
     result.duplicates = _duplicates(result.paintings, cache, fast)
     for first, *others in result.duplicates:
         message = f"shows the same painting as {result.paintings[first].shown}; copies share a split"
@@ -150,7 +152,7 @@ def fingerprint_key(image_key: str) -> str:
     return f"{FINGERPRINT_VERSION} {image_key}"
 
 
-def _inspect_all(result: Survey, encoding: str, cache: Cache, fast: bool) -> None:
+def _inspect_all(result: Survey, encoding: str, cache: Cache, fast: bool, decode: Decode | None) -> None:
     """Give each painting its digest and signature, and drop those whose image is damaged."""
     keys = [painting.image_key for painting in result.paintings]
     inspected, fingerprinted = cache.keys("digests"), cache.keys("fingerprints")
@@ -161,7 +163,7 @@ def _inspect_all(result: Survey, encoding: str, cache: Cache, fast: bool) -> Non
         else:
             unseen.append(painting)
     sizes = [painting.size_wh for painting in unseen if not (fast and painting.copyable)]
-    look = partial(inspect, encoding, fast)
+    look = partial(inspect, encoding, fast, decode)
     inspections = parallel_map(look, unseen, "Looking", chunk=512 if fast else 16, sizes_wh=sizes)
     for painting, outcome in zip(unseen, inspections):
         if isinstance(outcome, Finding):
