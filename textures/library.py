@@ -31,6 +31,24 @@ _DESIGNS: dict[Callable[[Tile, Colour, Colour], None], list[str]] = {  # ground,
     patterns.stripes: ["vermilion azurite gold", "orpiment malachite lac", "indigo rose chalk"],
     patterns.tiger: ["minium soot orpiment", "orpiment soot chalk"],
     patterns.leopard: ["gold soot ochre"],
+    patterns.plain: [f"{ground} gold gold" for ground in ("vermilion", "lac", "minium", "orpiment", "chalk", "indigo")],
+    patterns.dots: ["vermilion gold gold", "lac chalk gold", "minium gold lac", "malachite gold gold", "rose lac lac"],
+    patterns.scrolls: [
+        "vermilion lac lac",
+        "minium gold gold",
+        "orpiment ochre ochre",
+        "lac gold ochre",
+        "chalk gold gold",
+    ],
+    patterns.medallions: [
+        "vermilion gold lac",
+        "minium gold vermilion",
+        "lac gold gold",
+        "azurite gold chalk",
+        "soot gold lac",
+    ],
+    patterns.waves: ["vermilion gold minium", "azurite chalk indigo", "orpiment minium ochre"],
+    patterns.fret: ["minium vermilion gold", "lac vermilion ochre", "malachite gold indigo"],
 }
 _BY_NAME = {
     f"{pattern.__name__}-{palette.split()[0]}": (pattern, palette.split())

@@ -120,3 +120,46 @@ def leopard(tile: Tile, main: Colour, accent: Colour) -> None:
         tile.fill(centre + disc(0.04), accent)
         for blot in rng.uniform(0, 0.08, 4) + np.arange(4) / 4 + rng.random():
             tile.stroke(centre + 0.048 * turn(blot + np.linspace(0, 0.11, 4)), main, 5)
+
+
+def plain(tile: Tile, main: Colour, accent: Colour) -> None:
+    """Undecorated wool."""
+
+
+def dots(tile: Tile, main: Colour, accent: Colour) -> None:
+    """Tie-dyed spots, in rosettes of seven."""
+    for centre in _half_drop(2):
+        tile.fill(centre + disc(0.013), accent)
+        for dot in range(6):
+            tile.fill(centre + 0.04 * turn(dot / 6) + disc(0.011), main)
+
+
+def scrolls(tile: Tile, main: Colour, accent: Colour) -> None:
+    """Damask: pairs of fine tendrils."""
+    for index, centre in enumerate(_half_drop(2)):
+        for side in (0.0, 0.5):
+            heading = turn(side + 0.17 * index)
+            tile.stroke(centre + heading * (spiral(0.07) - 0.07), main)
+            tile.fill(centre + heading * leaf(0.1, 0.16) * turn(0.2), accent)
+
+
+def medallions(tile: Tile, main: Colour, accent: Colour) -> None:
+    """Small wheels, far apart."""
+    for centre in _half_drop(1):
+        tile.stroke(centre + disc(0.115), main, 2)
+        tile.stroke(centre + disc(0.14, 12, 0.12), main)
+        _flower(tile, centre, 0.095, 8, main, accent)
+
+
+def waves(tile: Tile, main: Colour, accent: Colour) -> None:
+    arc = turn(np.linspace(0.5, 1, 14))
+    for centre in _half_drop(3):
+        for radius, colour in ((1 / 6, main), (1 / 9, accent), (1 / 18, accent)):
+            tile.stroke(centre + radius * arc, colour)
+
+
+def fret(tile: Tile, main: Colour, accent: Colour) -> None:
+    """The key pattern of Chinese silks."""
+    key = np.array([0, 4, 4 + 4j, 1 + 4j, 1 + 1.3j, 2.8 + 1.3j, 2.8 + 2.7j]) / 20
+    for column, row in product(range(4), repeat=2):
+        tile.stroke(complex(column, row) / 4 + key, main if (column + row) % 2 else accent)

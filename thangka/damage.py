@@ -7,6 +7,7 @@ from gan import train as training
 from gan.apply import AgedImages, Damage, age_folder
 from gan.presets import BUNDLED
 from thangka.arguments import Count, Log, Minutes, Seed, Share, command, existing, optional_path
+from thangka.effects import Strength
 from thangka_data.utils.files import StrPath
 from thangka_torch.devices import choose_device
 
@@ -38,11 +39,12 @@ def apply_gan(
     *,
     out: StrPath,
     generator: StrPath | None = None,
+    strength: Strength = 1.0,
     overwrite: bool = False,
     seed: Seed = 0,
     device: str | None = None,
 ) -> AgedImages:
     """Age an image, or every image in a folder."""
     source = existing(images)
-    with Damage(optional_path(generator) or BUNDLED).on(choose_device(device)) as damage:
+    with Damage(optional_path(generator) or BUNDLED, strength).on(choose_device(device)) as damage:
         return age_folder(source, Path(out), damage, seed, overwrite)

@@ -1,5 +1,9 @@
 """From the options that `augment` and `train` share to a recipe."""
 
+from typing import Annotated
+
+from msgspec import Meta
+
 from thangka.arguments import existing
 from thangka_data.augment.recipe import Recipe
 from thangka_data.augment.robe.placement import RobeSettings
@@ -7,6 +11,7 @@ from thangka_data.errors import UsageError
 from thangka_data.utils.files import StrPath
 
 ROBE_R = RobeSettings.r_range
+Strength = Annotated[float, Meta(gt=0, le=2)]
 
 
 def make_recipe(
@@ -20,18 +25,23 @@ def make_recipe(
     wear: bool,
     transforms: StrPath | None,
     classic: bool = False,
+    strength: float = 1.0,
+    varied_robes: bool = True,
 ) -> Recipe:
     if (textures and not robe) or (generator and not cyclegan):
         raise UsageError("--textures goes with --robe, and --generator with --cyclegan")
-    robes = RobeSettings(robe_share, robe_r, existing(textures) if textures else None)
+    if strength != 1 and not (cyclegan or wear):
+        raise UsageError("--strength goes with --cyclegan or --wear")
+    robes = RobeSettings(robe_share, robe_r, existing(textures) if textures else None, varied_robes)
     damage = None
     if cyclegan:
         from gan.apply import Damage
+        from gan.presets import BUNDLED
 
-        damage = Damage(existing(generator)) if generator else Damage()
+        damage = Damage(existing(generator) if generator else BUNDLED, strength)
     saved = None
     if transforms:
         from thangka.transforms.saved import SavedPipeline
 
         saved = SavedPipeline(existing(transforms))
-    return Recipe(robes if robe else None, damage, wear, classic, saved)
+    return Recipe(robes if robe else None, damage, wear, classic, saved, strength)

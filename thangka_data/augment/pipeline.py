@@ -143,7 +143,7 @@ def _stage_all(
     return change, files, {"images": len(names), "resumed": len(jobs) - len(waiting)}, split.schema
 
 
-def draw_preview(root: Path, recipe: Recipe, seed: int, out: Path) -> Preview:
+def draw_preview(root: Path, recipe: Recipe, seed: int, out: Path, skeletons: bool) -> Preview:
     recipe, findings = recipe.prepared()
     schema, samples = load_split(root, "train")
     maker, pictures = CopyMaker(samples, schema, recipe, seed), []
@@ -152,7 +152,10 @@ def draw_preview(root: Path, recipe: Recipe, seed: int, out: Path) -> Preview:
         try:
             with within_memory(sample.annotation.size_wh):
                 before, (after, _) = (sample.read().pixels, sample.annotation), maker.make(index, 0)
-                pictures += [draw_skeletons(pixels, labels, schema) for pixels, labels in (before, after)]
+                pictures += [
+                    draw_skeletons(pixels, labels, schema) if skeletons else pixels
+                    for pixels, labels in (before, after)
+                ]
         except (ThangkaError, OSError) as cause:
             findings.append(refusal(cause, str(sample.path)))
     if pictures:

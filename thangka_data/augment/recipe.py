@@ -7,8 +7,9 @@ from typing import Any, Protocol
 import numpy as np
 
 from thangka_data.augment.classic import Picture
-from thangka_data.augment.robe.placement import RobeSettings, choose_robes, face_boxes, hide_covered
-from thangka_data.augment.robe.textures import cloth, list_textures
+from thangka_data.augment.robe.dressing import dress
+from thangka_data.augment.robe.placement import RobeSettings
+from thangka_data.augment.robe.textures import list_textures
 from thangka_data.augment.wear import apply_wear, choose_wear
 from thangka_data.core.schema import Schema
 from thangka_data.errors import Finding
@@ -43,6 +44,7 @@ class Recipe:
     wear: bool = False
     classic: bool = False
     transforms: Transforms | None = None
+    strength: float = 1.0  # of the wear; the damage simulator has its own
     textures: list[str] = field(default_factory=list)  # this and `generator` are set by `prepared`
     generator: str = ""
 
@@ -79,23 +81,12 @@ class Recipe:
         pixels, annotation = picture
         done: dict[str, Any] = {"robes": []}
         if self.robe and (rng := _drawn(_ROBE, seed, probability)):
-            from thangka_data.augment.robe.drapery import drape, restore_faces  # numba is slow to import
-
-            robes, faces = (
-                choose_robes(annotation, schema, self.robe, self.textures, rng),
-                face_boxes(annotation, schema),
-            )
-            pixels = pixels.copy()
-            for robe in robes:
-                drape(pixels, robe, cloth(self.robe.folder, robe.texture, robe.repeat))
-            restore_faces(pixels, picture[0], faces)
-            annotation = hide_covered(annotation, robes, faces)
-            done["robes"] = [{"r": robe.r, "texture": robe.texture, "polygon": robe.polygon} for robe in robes]
+            (pixels, annotation), done["robes"] = dress(picture, schema, self.robe, self.textures, rng)
         if self.damage and (damage_seed := self.damage_seed(seed, probability)) is not None:
-            done["cyclegan"] = {"generator": self.generator, "seed": damage_seed}
+            done["cyclegan"] = {"generator": self.generator, "seed": damage_seed, "strength": self.strength}
             pixels = self.damage(pixels, damage_seed)
         if self.wear and (rng := _drawn(_WEAR, seed, probability)):
-            wear = choose_wear(rng)
+            wear = choose_wear(rng, self.strength, annotation)
             pixels, done["wear"] = apply_wear(pixels, wear), asdict(wear)
         if self.transforms:  # its steps have probabilities of their own
             done["transforms"] = {"seed": int(np.random.default_rng([seed, _TRANSFORMS]).integers(2**31))}

@@ -1,4 +1,4 @@
-"""Robe occlusion (MythPose §4.1): where robes go, and which joints they hide."""
+"""Robe occlusion (MythPose §4.1): which limbs are covered, how far, and which joints that hides."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -6,15 +6,18 @@ from pathlib import Path
 import numpy as np
 import shapely
 
-from thangka_data.core.annotation import ABSENT, Annotation, box_areas, contains
+from thangka_data.augment.robe.curves import direction, hull, ovals, to_points
+from thangka_data.core.annotation import ABSENT, Annotation, box_areas
 from thangka_data.core.schema import Schema
 from thangka_data.errors import UsageError
 
-_THICKNESS = (0.13, 0.22)  # above and below each joint, in the figure's limb lengths
-_REPEAT = (0.32, 0.48)  # of the pattern, likewise
-_RIPPLE = 0.1  # of the hem, in r
-_AROUND = np.linspace(0, 2 * np.pi, 16, endpoint=False)
-_CIRCLE = np.stack([np.cos(_AROUND), np.sin(_AROUND)], 1)
+# Lengths are in units: a unit is about one bone of the figure's limbs.
+_THICKNESS = 0.2, 0.42  # above and below the first joint of a limb, and the most for the others
+_FITTED_R = 0.28, 0.6  # the most that varied robes reach beside the first joint, and beside the others
+_HAND_LENGTH, _HAND_RADIUS = 0.42, 0.23
+# Varied robes follow real ones, which hide half of the elbows and ankles, most knees, and hardly a wrist.
+_SLEEVE_REACH, _SKIRT_REACH = (0.45, 0.9), (0.6, 1.3)
+_COVERED_ARMS, _COVERED_LEGS, _BARE_FEET = 0.7, 0.9, 0.4
 
 
 @dataclass(frozen=True)
@@ -22,6 +25,7 @@ class RobeSettings:
     share: float = 1.0  # of the limbs
     r_range: tuple[float, float] = (0.05, 0.1)  # in image widths
     folder: Path | None = None  # of textures
+    varied: bool = False  # cover some of the limbs, some of the way
 
     def __post_init__(self) -> None:
         if self.r_range[0] > self.r_range[1]:
@@ -29,61 +33,128 @@ class RobeSettings:
 
 
 @dataclass(frozen=True)
-class Robe:
+class Limb:
+    is_leg: bool
+    joints: np.ndarray  # (J,) points that the cloth covers, from the trunk outwards
     r: float
-    texture: str
-    polygon: np.ndarray  # (P, 2), before faces are cleared
-    joints: np.ndarray  # (J, 2), which the folds follow
-    repeat: float  # of the pattern, in pixels
-    seed: int  # of the folds
+    area: np.ndarray  # points whose hull is the area between the joints, r wider on each side
 
 
-def choose_robes(
-    annotation: Annotation, schema: Schema, settings: RobeSettings, textures: list[str], rng: np.random.Generator
-) -> list[Robe]:
-    """Legs come first, so that arms lie over them."""
-    central = annotation.central_figure(schema)
+@dataclass(frozen=True)
+class Wearer:
+    """What a garment is cut to. Points are complex numbers."""
+
+    limbs: list[Limb]  # those to cover
+    neck: complex
+    hips: np.ndarray  # at least one point
+    unit: float
+    bare: shapely.Geometry  # everybody's faces, and this figure's hands
+
+    @property
+    def down(self) -> complex:
+        trunk = self.hips.mean() - self.neck
+        return complex(direction(trunk)) if trunk else 1j
+
+
+def choose_wearer(
+    annotation: Annotation, schema: Schema, settings: RobeSettings, rng: np.random.Generator
+) -> Wearer | None:
+    """The central figure, unless none of its limbs is to be covered. The schema's last kind of limb is the leg."""
+    placed, points = annotation.keypoints[..., 2] > ABSENT, to_points(annotation.keypoints)
+    own = (annotation.figures == annotation.central_figure(schema)) & placed.any(1)
     parts = schema.with_role("limb")
-    placed = annotation.keypoints[..., 2] > ABSENT
-    rows = np.flatnonzero((annotation.figures == central) & np.isin(annotation.classes, parts) & placed.any(1))
+    rows = np.flatnonzero(own & np.isin(annotation.classes, parts))
     if not len(rows):
-        return []
-    length = 1.2 * float(np.sqrt(box_areas(annotation.boxes_xyxy[rows])).mean())  # of a limb, roughly
+        return None
+    unit = max(1.0, 0.62 * float(np.sqrt(box_areas(annotation.boxes_xyxy[rows])).mean()))
+    chains = [points[row, placed[row]] for row in rows]
+    is_leg = annotation.classes[rows] == parts[-1]
+    is_body = own & np.isin(annotation.classes, schema.with_role("body"))
+    neck, hips = _trunk(points[placed & is_body[:, None]], np.array([chain[0] for chain in chains]), is_leg, unit)
+
+    reaches = _varied_reaches(chains, is_leg, hips.mean(), rng) if settings.varied else np.ones(len(rows))
     count = int(settings.share * len(rows) + rng.random())  # rounded at random, so that the share holds on average
-    chosen = rows[rng.permutation(len(rows))[:count]]
-    robes = []
-    for row in sorted(chosen, key=lambda row: -annotation.classes[row]):
-        joints = annotation.keypoints[row, placed[row], :2]
+    reaches[rng.permutation(len(rows))[count:]] = 0
+    limbs = []
+    for index in np.flatnonzero(reaches):
         r = annotation.size_wh[0] * rng.uniform(*settings.r_range)
-        texture = textures[rng.integers(len(textures))]
-        repeat = length * rng.uniform(*_REPEAT)
-        polygon = _outline(joints, r, length, rng)
-        robes.append(Robe(r, texture, polygon, joints, repeat, seed=int(rng.integers(2**31))))
-    return robes
+        joints = _shortened(chains[index], reaches[index])
+        across = np.full(len(joints), max(r, 1))
+        if settings.varied:  # r goes by the image, and would bury a small figure
+            across = np.minimum(across, unit * np.where(joints == joints[0], *_FITTED_R))
+        thickness = np.where(joints == joints[0], _THICKNESS[0], rng.uniform(*_THICKNESS, len(joints)))
+        limbs.append(Limb(bool(is_leg[index]), joints, r, ovals(joints, across, unit * thickness)))
+    if not limbs:
+        return None
+
+    faces = annotation.boxes_xyxy[np.isin(annotation.classes, schema.with_role("face"))]
+    bare = [_face(box, np.array([]) if settings.varied else points[placed]) for box in faces]
+    ends = [schema.parts[part].slots[-1] for part in annotation.classes[rows]]
+    for chain, leg, reach, has_end in zip(chains, is_leg, reaches, placed[rows, ends]):
+        if not has_end or len(chain) < 2:
+            continue
+        if settings.varied and (not leg or rng.random() < _BARE_FEET):
+            bare.append(_forearm_and_hand(chain, 0.95 if leg else max(reach, 0.7), unit))
+        elif not leg:
+            bare.append(_hand(chain, points[placed], unit))
+    return Wearer(limbs, neck, hips, unit, shapely.union_all(bare))
 
 
-def _outline(joints: np.ndarray, r: float, length: float, rng: np.random.Generator) -> np.ndarray:
-    """The joints' hull, r wider on each side. Uneven thickness and a rippling hem keep corners off the joints."""
-    shape = len(joints), len(_CIRCLE)
-    radii = np.stack([np.full(shape, max(r, 1)), length * rng.uniform(*_THICKNESS, shape)], 2)
-    hull = shapely.convex_hull(shapely.linestrings((joints[:, None] + radii * _CIRCLE).reshape(-1, 2)))
-    ring = shapely.get_coordinates(shapely.segmentize(hull, hull.length / 28))[:-1]
-    outward = ring - joints.mean(0)
-    angles = np.arctan2(outward[:, 1], outward[:, 0])
-    ripple = 2 + np.sin(5 * angles + rng.uniform(0, 7)) + np.sin(8 * angles + rng.uniform(0, 7))
-    moved = ring + outward * (_RIPPLE * r * ripple / 2 / np.hypot(*outward.T))[:, None]
-    moved[:, 0] = moved[:, 0].clip(ring[:, 0].min(), ring[:, 0].max())
-    return moved
+def _trunk(necks: np.ndarray, roots: np.ndarray, is_leg: np.ndarray, unit: float) -> tuple[complex, np.ndarray]:
+    """The neck and the hips. What is not labelled is guessed, for an upright figure."""
+    hips, length = roots[is_leg], 1.6j * unit
+    if len(necks):
+        neck = necks[0]
+    elif is_leg.all():
+        neck = hips.mean() - length
+    else:
+        neck = roots[~is_leg].mean() - 0.2j * unit
+    return complex(neck), hips if len(hips) else np.array([neck + length])
 
 
-def face_boxes(annotation: Annotation, schema: Schema) -> np.ndarray:
-    return annotation.boxes_xyxy[np.isin(annotation.classes, schema.with_role("face"))]
+def _varied_reaches(chains: list[np.ndarray], is_leg: np.ndarray, lap: complex, rng: np.random.Generator) -> np.ndarray:
+    """For each limb, the share of its length to cover. Only the two arms nearest to the lap can have sleeves."""
+    reaches = np.zeros(len(chains))
+    if rng.random() < _COVERED_LEGS:
+        reaches[is_leg] = min(1, rng.uniform(*_SKIRT_REACH))
+    for arm in sorted(np.flatnonzero(~is_leg), key=lambda arm: abs(chains[arm][1:] - lap).sum())[:2]:
+        if rng.random() < _COVERED_ARMS:
+            reaches[arm] = rng.uniform(*_SLEEVE_REACH)
+    return reaches
 
 
-def hide_covered(annotation: Annotation, robes: list[Robe], faces_xyxy: np.ndarray) -> Annotation:
-    xy = annotation.keypoints[..., :2]
-    covered = np.zeros(xy.shape[:2], bool)
-    for robe in robes:
-        covered |= shapely.intersects_xy(shapely.polygons(robe.polygon), xy[..., 0], xy[..., 1])
-    on_a_face = contains(faces_xyxy[:, None, None], xy).any(0)
-    return annotation.hiding(covered & ~on_a_face)
+def _shortened(chain: np.ndarray, reach: float) -> np.ndarray:
+    """The first `reach` of it, with every bone counted alike."""
+    steps = np.arange(len(chain))
+    end = reach * steps[-1]
+    return np.interp(np.append(steps[steps < end], end), steps, chain)
+
+
+def _face(box_xyxy: np.ndarray, joints: np.ndarray) -> shapely.Polygon:
+    """The box with bulging sides. They stop short of the `joints`."""
+    x1, y1, x2, y2 = box_xyxy
+    centre, width, height = complex(x1 + x2, y1 + y2) / 2, x2 - x1, y2 - y1
+    outside = 2 * np.maximum(np.abs((joints - centre).real) / width, np.abs((joints - centre).imag) / height)
+    bulge = max(1.0, 0.95 * outside[outside > 1].min(initial=1.4))
+    corners = np.array([x1, x2]) + 1j * np.array([[y1], [y2]])
+    return hull(corners.ravel(), ovals(np.array([centre]), bulge * width / 2, bulge * height / 2))
+
+
+def _forearm_and_hand(chain: np.ndarray, start: float, unit: float) -> shapely.Polygon:
+    """The end of a limb that lies over the cloth, from this share of its length on."""
+    heading = direction(chain[-1] - chain[-2])
+    cuff = _shortened(chain, min(1, max(start, 0.6) + 0.1))[-1]
+    radii = unit * _HAND_RADIUS * np.array([0.65, 0.7, 1])
+    return hull(ovals(np.array([cuff, chain[-1], chain[-1] + heading * unit * 0.8 * _HAND_LENGTH]), radii, radii))
+
+
+def _hand(chain: np.ndarray, joints: np.ndarray, unit: float) -> shapely.Polygon:
+    """The hand shows beyond the cuff. It lays no joint bare, as the paper's rule covers them all."""
+    heading = direction(chain[-1] - chain[-2])
+    centre = chain[-1] + heading * unit * 0.7 * _HAND_LENGTH
+    radius = min(unit * _HAND_RADIUS, 0.85 * np.abs(joints - centre).min())
+    return hull(centre + heading * ovals(np.zeros(1), radius, 0.8 * radius))
+
+
+def hide_covered(annotation: Annotation, covered: shapely.Geometry) -> Annotation:
+    return annotation.hiding(shapely.contains_xy(covered, annotation.keypoints[..., 0], annotation.keypoints[..., 1]))

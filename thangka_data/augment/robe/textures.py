@@ -21,6 +21,7 @@ def list_textures(folder: Path | None) -> tuple[list[str], list[Finding]]:
         return NAMES, []
     names, findings = [], []
     _tile.cache_clear()
+    _halved.cache_clear()
     for path in find_images(folder):
         name = path.relative_to(folder).as_posix()
         try:
@@ -43,12 +44,17 @@ def _tile(folder: Path | None, name: str) -> np.ndarray:
     return mirrored(resize(pixels[top : top + side, left : left + side], (SIDE // 2, SIDE // 2)))
 
 
+@lru_cache(256)
+def _halved(folder: Path | None, name: str, side: int) -> np.ndarray:
+    return _tile(folder, name) if side == SIDE else resize(_halved(folder, name, 2 * side), (side, side))
+
+
 def cloth(folder: Path | None, name: str, repeat: float) -> np.ndarray:
     """A tile whose side is a power of two, near the `repeat` in pixels at which it will be shown."""
-    tile = _tile(folder, name)
-    while len(tile) > max(8, 1.5 * repeat):
-        tile = resize(tile, (len(tile) // 2,) * 2)
-    return tile
+    side = SIDE
+    while side > max(8, 1.5 * repeat):
+        side //= 2
+    return _halved(folder, name, side)
 
 
 def texture_sheet(folder: Path | None, names: list[str]) -> np.ndarray:

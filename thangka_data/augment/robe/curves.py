@@ -1,0 +1,52 @@
+"""The curves that garments are drawn with. Points are complex numbers, x + yj, in pixels."""
+
+import numpy as np
+import shapely
+
+_CIRCLE = np.exp(2j * np.pi * np.arange(12) / 12)
+
+
+def to_xy(points: np.ndarray) -> np.ndarray:
+    return np.ascontiguousarray(points, complex)[..., None].view(float)
+
+
+def to_points(xy: np.ndarray) -> np.ndarray:
+    return xy[..., 0] + 1j * xy[..., 1]
+
+
+def direction(vectors: np.ndarray) -> np.ndarray:
+    """Of length 1, also for a vector of length 0."""
+    return np.exp(1j * np.angle(vectors))
+
+
+def ovals(centres: np.ndarray, across: float | np.ndarray, down: float | np.ndarray) -> np.ndarray:
+    """Points round each centre, at these radii."""
+    return (centres + across * _CIRCLE.real[:, None] + 1j * down * _CIRCLE.imag[:, None]).ravel()
+
+
+def hull(*points: np.ndarray) -> shapely.Polygon:
+    return shapely.convex_hull(shapely.linestrings(to_xy(np.concatenate(points))))
+
+
+def rings(area: shapely.Geometry) -> list[np.ndarray]:
+    """The outlines of its parts and of their holes. Each ends where it starts."""
+    if isinstance(area, shapely.Polygon):
+        return [to_points(shapely.get_coordinates(ring)) for ring in (area.exterior, *area.interiors) if ring]
+    return [ring for part in getattr(area, "geoms", ()) for ring in rings(part)]
+
+
+def along(line: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """The points at these shares of the line's length."""
+    lengths = np.concatenate([[0], np.abs(np.diff(line)).cumsum()])
+    return np.interp(shares * lengths[-1], lengths, line)
+
+
+def normals(lines: np.ndarray) -> np.ndarray:
+    """To the right of each of (..., P) points, as seen on screen by one who walks the line."""
+    padded = np.concatenate([lines[..., :1], lines, lines[..., -1:]], -1)
+    return 1j * direction(padded[..., 2:] - padded[..., :-2])
+
+
+def ribbons(lines: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """The outlines between (..., P) lines and their shifted copies."""
+    return np.concatenate([lines, (lines + offsets)[..., ::-1]], -1)
