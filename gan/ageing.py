@@ -10,16 +10,20 @@ from thangka_data.imaging.images import resize, size_of
 from thangka_data.utils.compiling import compiled
 
 
-def age(generator: Generator, pixels: np.ndarray, seed: int | None) -> np.ndarray:
-    """The aged painting. A seed varies how far it has gone, overall and from place to place."""
+def age(generator: Generator, pixels: np.ndarray, seed: int, strength: float | None = 1.0) -> np.ndarray:
+    """The aged painting. The seed picks a style, and varies the `strength` overall and from place to place.
+
+    Without a strength, the result is the network's own.
+    """
     small = resize(pixels, generator.field_size(size_of(pixels)))
     device = next(generator.parameters()).device
     with torch.inference_mode():
         image = to_unit_range(torch.from_numpy(small[None]).to(device))
-        field = generator.field(image, *generator.noise(image, torch.Generator(device).manual_seed(seed or 0)))
+        noise = generator.noise(image, torch.Generator(device).manual_seed(seed))
+        field = generator.field(image, generator.style(seed), *noise)
     matrices = field[0].contiguous().cpu().numpy()
-    if seed is not None:
-        matrices = matrices * strength_map(seed, size_of(small))
+    if strength is not None:
+        matrices = matrices * strength_map(seed, size_of(small), strength)
     widened = cv2.resize(matrices.reshape(-1, small.shape[1]), (pixels.shape[1], len(matrices) * len(small)))
     return _recolour(np.ascontiguousarray(pixels), widened.reshape(len(matrices), len(small), -1), grain())
 

@@ -42,21 +42,22 @@ class Damage:
     """`(pixels, seed) -> pixels`. It holds only a path, so it can be sent to worker processes."""
 
     path: Path = BUNDLED
+    strength: float = 1.0
     device: str = "cpu"  # part of its name, so that a job is not resumed on another
     gpu: Callable[..., np.ndarray] | None = field(default=None, repr=False)  # set by `on`
 
     def __call__(self, pixels: np.ndarray, seed: int) -> np.ndarray:
         generator = _generator(self.path, stamp_of(self.path))
         if self.gpu and pixels.shape[0] * pixels.shape[1] <= _MOST_PIXELS_ON_A_GPU:
-            strength = strength_map(seed, generator.field_size(size_of(pixels)))
+            strength = strength_map(seed, generator.field_size(size_of(pixels)), self.strength)
             return self.gpu(np.ascontiguousarray(pixels), strength, seed)
         from gan.ageing import age  # numba is slow to import
 
         with one_torch_thread():  # workers share the cores, and sums come out alike for any number of them
-            return age(generator, pixels, seed)
+            return age(generator, pixels, seed, self.strength)
 
     def on_device(self, pixels: torch.Tensor, seed: int) -> torch.Tensor:
-        return _device_ager(self.path, stamp_of(self.path), pixels.device).on_tensor(pixels, seed)
+        return _device_ager(self.path, stamp_of(self.path), pixels.device).on_tensor(pixels, seed, self.strength)
 
     @contextmanager
     def on(self, device: torch.device, workers: int | None = None) -> Iterator["Damage"]:

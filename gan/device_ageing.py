@@ -31,9 +31,9 @@ class DeviceAger:
         tensors = [torch.from_numpy(array).to(self._device) for array in (pixels, strength)]
         return on_launching_thread(self._device, self._age, *tensors, seed).cpu().numpy()
 
-    def on_tensor(self, pixels: Tensor, seed: int) -> Tensor:
-        strength = strength_map(seed, self._generator.field_size((pixels.shape[1], pixels.shape[0])))
-        return self._age(pixels, sent_ahead(torch.from_numpy(strength), self._device), seed)
+    def on_tensor(self, pixels: Tensor, seed: int, strength: float) -> Tensor:
+        strengths = strength_map(seed, self._generator.field_size((pixels.shape[1], pixels.shape[0])), strength)
+        return self._age(pixels, sent_ahead(torch.from_numpy(strengths), self._device), seed)
 
     @torch.no_grad()
     def _age(self, pixels: Tensor, strength: Tensor, seed: int) -> Tensor:
@@ -44,7 +44,9 @@ class DeviceAger:
         cell = math.ceil(height / rows - 0.1)  # in pixels. Only whole ones can be pooled on every device
         small = F.avg_pool2d(F.interpolate(image, (cell * rows, cell * columns), mode="bilinear"), cell)
         small = self._padded(small)
-        field = self._field(small, *self._generator.noise(small, self._rng.manual_seed(seed)))
+        field = self._field(
+            small, self._generator.style(seed), *self._generator.noise(small, self._rng.manual_seed(seed))
+        )
         field = (field[..., :rows, :columns] * strength).contiguous()
         field = F.interpolate(field, (height, width), mode="bilinear")[0].unflatten(0, (3, 5))
         if self._grain.shape[0] < height or self._grain.shape[1] < width:

@@ -10,8 +10,8 @@ _SIZE = 50
 class ImagePool:
     """Shows a discriminator older fakes half of the time, so that it cannot just chase the newest generator."""
 
-    def __init__(self, side: int, device: torch.device) -> None:
-        self._images = torch.zeros(_SIZE + 1, 3, side, side, device=device)  # the last slot takes what is not kept
+    def __init__(self, shape: tuple[int, ...], device: torch.device) -> None:
+        self._images = torch.zeros(_SIZE + 1, *shape, device=device)  # the last slot takes what is not kept
         self._filled = 0
 
     def choose(self, count: int, rng: np.random.Generator) -> np.ndarray:
@@ -25,6 +25,6 @@ class ImagePool:
 
     def exchange(self, fakes: Tensor, choice: Tensor) -> Tensor:
         slots, swapped = choice
-        shown = torch.where(swapped[:, None, None, None] > 0, self._images[slots], fakes.detach())
+        shown = torch.where(swapped.view(-1, *[1] * (fakes.ndim - 1)) > 0, self._images[slots], fakes.detach())
         self._images.index_copy_(0, slots, fakes.detach())
         return shown

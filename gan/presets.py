@@ -1,5 +1,6 @@
 """The two recipes, and the generator file that names its own."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,8 @@ from thangka_data.errors import ThangkaError
 from thangka_data.utils.state_files import load_state, save_state
 
 BUNDLED = Path(__file__).with_name("aged.safetensors")
-_KIND, _VERSION = "damage generator", 1
+_KIND, _VERSION = "damage generator", 2
+_ADDED = re.compile("styles|styling|rubbing")  # in version 2
 
 
 @dataclass(frozen=True)
@@ -28,7 +30,7 @@ class Preset:
 
 
 PRESETS = {
-    "compact": Preset(CompactGenerator, 16, False, 128, 8, 8e-4, 2.5, 0.25, 6_000),
+    "compact": Preset(CompactGenerator, 16, False, 96, 8, 8e-4, 2.5, 0.25, 6_000),
     "paper": Preset(ResnetGenerator, 64, True, 256, 1, 2e-4, 10.0, 5.0, 200_000),
 }
 
@@ -37,13 +39,19 @@ def save_generator(path: Path, generator: Generator, preset: str, training: dict
     save_state(path, _KIND, _VERSION, {"preset": preset, "training": training, "weights": generator.state_dict()})
 
 
+def load_weights(network: torch.nn.Module, weights: dict[str, torch.Tensor]) -> None:
+    """Files of version 1 have no styles and no rubbing. With zeros in their place, a network does what it did."""
+    added = {name: torch.zeros_like(value) for name, value in network.state_dict().items() if _ADDED.search(name)}
+    network.load_state_dict(added | weights)
+
+
 def load_generator(path: Path) -> tuple[Generator, dict[str, Any]]:
     """The network, and the record of how it was trained."""
     stored = load_state(path, _KIND, _VERSION)
     try:
         with torch.random.fork_rng([]):  # a new network draws random weights
             generator = PRESETS[stored["preset"]].generator()
-        generator.load_state_dict(stored["weights"])
+        load_weights(generator, stored["weights"])
     except (KeyError, RuntimeError):
         raise ThangkaError(f"{path}: its weights do not fit its preset; train it again") from None
     return generator.eval(), stored["training"]

@@ -22,7 +22,7 @@ from thangka_data.utils.state_files import load_state, save_state
 from thangka_data.utils.stopping import Budget, format_duration
 from thangka_torch.devices import seeded
 
-_STATE_NAME, _KIND, _VERSION = "state.safetensors", "CycleGAN training state", 1
+_STATE_NAME, _KIND, _VERSION = "state.safetensors", "CycleGAN training state", 2
 _LOSS_NAMES = ("adversarial", "cycle", "identity", "discriminator")
 _SECONDS_BETWEEN_SAVES = 60
 _SAMPLES = 5
@@ -99,12 +99,14 @@ class _Trainer:
         self.sources = [
             CropSource(paths, self.preset.crop, self.rng, decoders) for paths in (clean_paths, damaged_paths)
         ]
-        shown = [pixels for _, pixels in islice(self.sources[0].held, _SAMPLES)]
+        shown = [held.pixels for held in islice(self.sources[0].held, _SAMPLES)]
         self.samples = [resize(pixels, fitted_size(size_of(pixels), 480)) for pixels in shown]
         self.result = GanRun(folder / "generator.safetensors", folder / "samples.jpg", state["history"], [])
         self.model = CycleGan(self.preset, device)
         if "parts" in state:
             self.model.restore(state["parts"])
+        styles = np.resize([held.style for held in self.sources[1].held], self.model.averaged.styles.shape)
+        self.model.averaged.styles.copy_(torch.from_numpy(styles))
         steps = settings.steps or (None if settings.minutes else self.preset.steps)
         self.budget = Budget(steps, settings.minutes, state["seconds"])
         log(
@@ -120,9 +122,10 @@ class _Trainer:
             finished = budget.share_used(self.step) >= 1
             first_step = self.step + 1
             while not finished:
-                crops = np.stack([source.batch(self.preset.batch, self.rng, repeatable) for source in self.sources])
+                batches = [source.batch(self.preset.batch, self.rng, repeatable) for source in self.sources]
+                crops, styles = map(np.stack, zip(*batches))
                 rate_share = min(1.0, 2 * (1 - budget.share_used(self.step)))  # level, then down to zero
-                losses.append(self.model.update(crops, self.step, rate_share, self.rng))
+                losses.append(self.model.update(crops, styles, self.step, rate_share, self.rng))
                 self.step += 1
                 finished = budget.interrupted or budget.share_used(self.step) >= 1
                 if finished or budget.seconds - saved_at > _SECONDS_BETWEEN_SAVES:
@@ -154,7 +157,7 @@ class _Trainer:
         save_state(self.folder / _STATE_NAME, _KIND, _VERSION, state)
         record = progress | {"held_out": sorted(path.name for path in self.held_out)}
         save_generator(self.result.generator, generator, self.settings.preset, record)
-        aged = [age(generator, sample, None) for sample in self.samples]
+        aged = [age(generator, sample, seed, None) for seed, sample in enumerate(self.samples)]
         save_picture(self.result.samples, contact_sheet(self.samples + aged, len(aged)))
         save_curves(self.folder / "losses.png", history, "step")
         if trouble := health_warning(self.samples, aged):

@@ -44,8 +44,10 @@ def test_applying_agrees_with_the_network_that_was_trained(monkeypatch):
     monkeypatch.setattr(torch, "randint", lambda *_, **__: torch.zeros(1, dtype=torch.long))
     torch.manual_seed(0)
     with torch.no_grad():
-        expected = generator(torch.tensor(pixels).permute(2, 0, 1)[None] / 127.5 - 1)[0].permute(1, 2, 0)
-    assert np.abs(age(generator, pixels, None) - ((expected.numpy() + 1) * 127.5).clip(0, 255)).mean() < 1
+        expected = generator(torch.tensor(pixels).permute(2, 0, 1)[None] / 127.5 - 1, generator.style(0))[0].permute(
+            1, 2, 0
+        )
+    assert np.abs(age(generator, pixels, 0, None) - ((expected.numpy() + 1) * 127.5).clip(0, 255)).mean() < 1
 
 
 def test_failures_are_noticed():
@@ -72,7 +74,7 @@ def test_the_paper_preset_learns(device):
     model = CycleGan(replace(PRESETS["paper"], crop=32), torch.device(device))
     rng = np.random.default_rng(0)
     crops = rng.integers(190, 215, (2, 1, 32, 32, 3), np.uint8)
-    losses = [model.update(crops, step, 1, rng) for step in range(3)]
+    losses = [model.update(crops, np.zeros((2, 1, 4), np.float32), step, 1, rng) for step in range(3)]
     assert losses[-1][1] < losses[0][1]
 
 
@@ -110,7 +112,7 @@ def test_an_interrupted_apply_finishes_and_other_files_are_kept(source):
 
 
 def test_the_pool_shows_only_what_it_was_given():
-    pool, rng, shown = ImagePool(1, torch.device("cpu")), np.random.default_rng(0), []
+    pool, rng, shown = ImagePool((3, 1, 1), torch.device("cpu")), np.random.default_rng(0), []
     for step in range(40):
         fakes = (1 + 8 * step + torch.arange(8.0))[:, None, None, None].expand(8, 3, 1, 1)
         shown += pool.exchange(fakes, torch.from_numpy(pool.choose(8, rng)))[:, 0, 0, 0].tolist()
@@ -126,6 +128,6 @@ def test_a_large_collection_is_gone_through(source, monkeypatch):
     with ThreadPoolExecutor(2) as decoders:
         crops = CropSource(sorted(source.glob("*.jpg")), 32, rng, decoders)
         for _ in range(30):
-            assert crops.batch(2, rng, wait=True).shape == (2, 32, 32, 3) and len(crops.held) == 3
-            seen.update(path for path, _ in crops.held)
+            assert crops.batch(2, rng, wait=True)[0].shape == (2, 32, 32, 3) and len(crops.held) == 3
+            seen.update(held.path for held in crops.held)
     assert len(seen) == 11 and len(crops.findings) == 1
