@@ -44,6 +44,7 @@ class ImageEntry(msgspec.Struct, gc=False):
     unlabelled_parts: tuple[str, ...] = ()
     unlabelled_joints: tuple[str, ...] = ()
     tags: tuple[str, ...] = ()
+    unreviewed: bool = False
     augmentation: msgspec.Raw = msgspec.Raw()  # left as JSON, which takes a sixth of the memory
 
 

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
-from multiprocessing import connection, parent_process
+from multiprocessing import connection, get_context, parent_process
 from typing import Any, TypeVar
 
 import cv2
@@ -87,10 +87,12 @@ def parallel_map(
     workers: int | None = None,
     chunk: int = 4,
     sizes_wh: Iterable[tuple[int, int]] = (),
+    spawn: bool = False,
 ) -> Iterator[Result]:
     """`map` in worker processes, in order. Few chunks are in flight, so memory does not grow with `items`.
 
     `sizes_wh` are those of the images that it decodes. Large scans go out singly, and to fewer workers.
+    `spawn` is for work on a GPU, which a forked process cannot use.
     """
     sizes = list(sizes_wh)
     pixels = [width * height for width, height in sizes] or [1]
@@ -101,7 +103,8 @@ def parallel_map(
         yield from progress(map(function, items), description, len(items))
         return
     with without_opencv_threads():  # a forked child must not inherit a live thread pool
-        pool = ProcessPoolExecutor(workers, initializer=_start_worker, initargs=(function,))
+        context = get_context("spawn") if spawn else None
+        pool = ProcessPoolExecutor(workers, context, initializer=_start_worker, initargs=(function,))
         try:
             ahead = 4 * workers
             started = deque(pool.submit(_run_chunk, part) for part in chunks[:ahead])  # forks before the bar's thread
