@@ -11,7 +11,8 @@ from thangka_data.core.schema import Schema
 from thangka_data.dataset.change import Change
 from thangka_data.dataset.folder import PackedSplit
 from thangka_data.dataset.manifest import Files
-from thangka_data.dataset.painting_files import masked_files, masked_side
+from thangka_data.dataset.painting_files import masked_files
+from thangka_data.dataset.pictures import masked_side
 from thangka_data.errors import ThangkaError
 from thangka_data.formats import coco
 from thangka_data.formats.dataset_layout import AUGMENTED, coco_file, image_file, label_file, list_file, masked_file
@@ -76,7 +77,7 @@ def stage_survivors(change: Change, copies: list[AugmentedCopy], before: Files, 
 def _stage_masked(change: Change, schema: Schema, job: tuple[str, PackedAnnotation]) -> None:
     name, labels = job
     path, annotation = change.root / image_file(AUGMENTED, name), labels.unpack(schema)
-    side = masked_side(annotation)
+    side = masked_side(labels.size_wh)
     try:
         pixels = read_reduced(path, side).fitted(side)
     except ThangkaError as cause:
