@@ -3,8 +3,8 @@ parts:
   - name: person
     head: [head_top, neck]
     joints:
-      - {name: head_top, sigma: 0.06}
-      - {name: neck, sigma: 0.07}
+      - {name: head_top, sigma: 0.06, aliases: [head, top_head]}
+      - {name: neck, sigma: 0.07, aliases: [upper_neck]}
       - {name: left_shoulder, sigma: 0.079, flip: right_shoulder}
       - {name: right_shoulder, sigma: 0.079, flip: left_shoulder}
       - {name: left_elbow, sigma: 0.072, flip: right_elbow}

@@ -165,7 +165,7 @@ def test_mpii():
     Path("in/a.json").write_text(json.dumps([person | {"joints_vis": [1] * 6 + [0] * 10}]))
     invoke("convert", "in")
     found = samples_of()["a"].annotation
-    assert found.classes.tolist() == [LEG, LEG] and found.keypoints[0, 9, :2].tolist() == [120, 195]
+    assert found.classes.tolist() == [LEG, LEG] and found.keypoints[0, 9, :2].tolist() == [119, 194]
 
 
 def test_another_schema():

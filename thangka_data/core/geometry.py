@@ -10,8 +10,13 @@ from thangka_data.core.schema import Schema
 
 def mirrored_names(annotation: Annotation, schema: Schema) -> Annotation:
     """In a mirror image, left is right."""
-    unlabelled = frozenset(schema.flips[slot] for slot in annotation.unlabelled_joints)
-    return replace(annotation, keypoints=annotation.keypoints[:, schema.flips], unlabelled_joints=unlabelled)
+    return replace(
+        annotation,
+        classes=np.take(schema.part_flips, annotation.classes),
+        keypoints=annotation.keypoints[:, schema.flips],
+        unlabelled_parts=frozenset(schema.part_flips[part] for part in annotation.unlabelled_parts),
+        unlabelled_joints=frozenset(schema.flips[slot] for slot in annotation.unlabelled_joints),
+    )
 
 
 def transformed(annotation: Annotation, matrix: np.ndarray, size_wh: tuple[int, int], schema: Schema) -> Annotation:

@@ -1,7 +1,8 @@
 """The parts and joints of a figure. They are data: no code names a joint."""
 
+import copy
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise
@@ -11,18 +12,22 @@ from typing import Any
 import numpy as np
 import yaml
 
+from thangka_data.core.mirroring import mirror_images
 from thangka_data.core.schema_file import JointEntry, Name, PartEntry, PersonEntry, SchemaFile, validated
 from thangka_data.errors import ThangkaError
 from thangka_data.utils.files import read_text
 
 NORMAL = "normal"
+_DEFAULT_SIGMA = 0.1
 _MAX_BYTES = 1_000_000
 
 
 @dataclass(frozen=True)
 class Joint:
+    """Parts that list the same name share the joint, and so its slot."""
+
     name: str
-    part: int
+    part: int  # TEMP
     sigma: float
     shared: bool  # several limbs may start from one such point
     aliases: tuple[str, ...]
@@ -62,37 +67,46 @@ class Schema:
             raise ThangkaError(f"the schema is malformed ({cause}); see docs/schema.md") from None
 
     def _parse(self, file: SchemaFile) -> None:
+        self.part_names = _distinct([str(part.name) for part in file.parts], "parts")
         self._parse_joints(file.parts)
-        self.parts = tuple(self._parse_part(index, part) for index, part in enumerate(file.parts))
-        self.part_names = _distinct([part.name for part in self.parts], "parts")
-        self.slots_of_part = np.arange(len(self.parts))[:, None] == [joint.part for joint in self.joints]
+        self.parts = tuple(self._parse_part(part, f"parts[{index}]") for index, part in enumerate(file.parts))
+        self.slots_of_part = np.array([[slot in part.slots for slot in range(len(self.joints))] for part in self.parts])
         self.kinds = [NORMAL, *(part.kind for part in self.parts if part.kind)]
         self.ignore_labels = _names(file.ignore) or ("ignore",)
         self.passed_over_labels = _names(file.passed_over)
         self._parse_person(file.person)
 
-    def _parse_joints(self, parts: Iterable[PartEntry]) -> None:
-        entries = [
-            (index, joint if isinstance(joint, JointEntry) else JointEntry(joint))
-            for index, part in enumerate(parts)
-            for joint in part.joints
-        ]
+    def _parse_joints(self, parts: Sequence[PartEntry]) -> None:
+        entries: dict[str, list[JointEntry]] = {}
+        for index, part in enumerate(parts):
+            _distinct(part.joint_names, f"parts[{index}].joints")
+            for joint in part.joint_entries:
+                entries.setdefault(str(joint.name), []).append(joint)
+        if not entries or not parts:
+            raise ValueError(f"it has no {'joints' if parts else 'parts'!r}")
         self.joints = tuple(
-            Joint(str(entry.name), part, entry.sigma, bool(entry.shared), _names(entry.aliases))
-            for part, entry in entries
+            Joint(
+                name,
+                next(i for i, p in enumerate(parts) if name in p.joint_names),
+                sigma=_agreed(same, "sigma") or _DEFAULT_SIGMA,
+                shared=any(entry.shared for entry in same),
+                aliases=_names(alias for entry in same for alias in entry.aliases),
+            )
+            for name, same in entries.items()
         )
-        self.joint_names = _distinct([joint.name for joint in self.joints], "joints")
+        self.joint_names = list(entries)
         self.sigmas = np.array([joint.sigma for joint in self.joints])
         self.shared = np.array([joint.shared for joint in self.joints])
-        mirrored = [entry.name if entry.flip is None else entry.flip for _, entry in entries]
-        self.flips = list(self._slots(mirrored, "flip"))
-        for slot, other in enumerate(self.flips):
-            if self.flips[other] != slot or self.joints[other].part != self.joints[slot].part:
-                raise ValueError(f"{self.joint_names[slot]!r} and its 'flip' must name each other, within one part")
+        stated = {name: str(flip) for name, same in entries.items() if (flip := _agreed(same, "flip")) is not None}
+        self._slots(stated.values(), "flip")
+        part_flips, flips = mirror_images({str(part.name): part.joint_names for part in parts}, stated)
+        self.part_flips = [self.part_names.index(part_flips[name]) for name in self.part_names]
+        self.flips = list(self._slots(flips.values(), "flip"))
+        self.without_flip = {name for name, flip in flips.items() if flip == name and name not in stated}
 
-    def _parse_part(self, index: int, entry: PartEntry) -> Part:
-        slots = tuple(slot for slot, joint in enumerate(self.joints) if joint.part == index)
-        ends = [self._slots(bone, "bones") for bone in entry.bones]
+    def _parse_part(self, entry: PartEntry, place: str) -> Part:
+        slots = self._slots(entry.joint_names, f"{place}.joints")
+        ends = [self._slots(bone, f"{place}.bones") for bone in entry.bones]
         chain = pairwise(slots) if entry.role == "limb" else ()
         return Part(
             name=str(entry.name),
@@ -101,8 +115,8 @@ class Schema:
             aliases=_names(entry.aliases),
             bones=tuple((start, end) for start, end in ends or chain),
             bone_ratio=entry.bone_ratio or None,
-            clockwise=self._slots(entry.clockwise, "clockwise"),
-            head=self._slots(entry.head, "head"),
+            clockwise=self._slots(entry.clockwise, f"{place}.clockwise"),
+            head=self._slots(entry.head, f"{place}.head"),
             usual=entry.usual,
             kind=None if entry.kind is None else str(entry.kind),
         )
@@ -122,6 +136,18 @@ class Schema:
             if name not in self.joint_names:
                 raise ValueError(f"{key!r} names {name!r}, which is not one of its joints")
         return tuple(map(self.joint_names.index, _names(names)))
+
+    def with_flips(self, flips: dict[str, str]) -> "Schema":
+        """The same, with `flip` stated for these joints."""
+        document = copy.deepcopy(self.document)
+        for part in document["parts"]:
+            joints = part.get("joints", ())
+            entries = [joint if isinstance(joint, dict) else {"name": joint} for joint in joints]
+            part["joints"] = [
+                entry | {"flip": flips[str(entry["name"])]} if str(entry["name"]) in flips else joint
+                for joint, entry in zip(joints, entries)
+            ]
+        return Schema(document)
 
     def with_role(self, role: str) -> list[int]:
         return [index for index, part in enumerate(self.parts) if part.role == role]
@@ -143,9 +169,15 @@ def _names(values: Iterable[Name]) -> tuple[str, ...]:
     return tuple(map(str, values))
 
 
+def _agreed(entries: list[JointEntry], key: str) -> Any:
+    """Of a joint that several parts list, any one may state a key."""
+    values = {getattr(entry, key) for entry in entries} - {None}
+    if len(values) > 1:
+        raise ValueError(f"the parts that share {entries[0].name!r} differ in its {key!r}")
+    return next(iter(values), None)
+
+
 def _distinct(names: list[str], key: str) -> list[str]:
-    if not names:
-        raise ValueError(f"it has no {key!r}")
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise ValueError(f"{key!r} has {repeated[0]!r} twice")
     return names

@@ -11,7 +11,7 @@ Name = str | int | float | bool  # as YAML reads a bare word
 
 class JointEntry(Struct, forbid_unknown_fields=True):
     name: Name
-    sigma: Annotated[float, Meta(gt=0)] = 0.1
+    sigma: Annotated[float, Meta(gt=0)] | None = None
     flip: Name | None = None
     shared: bool | None = False
     aliases: tuple[Name, ...] = ()
@@ -23,7 +23,7 @@ class PartEntry(Struct, forbid_unknown_fields=True):
     aliases: tuple[Name, ...] = ()
     usual: int | None = None
     kind: Name | None = None
-    joints: tuple[JointEntry | str | int, ...] = ()
+    joints: tuple[JointEntry | str | int | float, ...] = ()
     bones: tuple[tuple[Name, Name], ...] = ()
     bone_ratio: float = 0
     clockwise: tuple[Name, ...] = ()
@@ -36,6 +36,14 @@ class PartEntry(Struct, forbid_unknown_fields=True):
             raise ValueError("`clockwise` takes three joints")
         if len(self.head) not in (0, 2):
             raise ValueError("`head` takes two joints")
+
+    @property
+    def joint_entries(self) -> list[JointEntry]:
+        return [joint if isinstance(joint, JointEntry) else JointEntry(joint) for joint in self.joints]
+
+    @property
+    def joint_names(self) -> list[str]:
+        return [str(joint.name) for joint in self.joint_entries]
 
 
 class BoxEntry(Struct):

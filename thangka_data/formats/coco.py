@@ -4,7 +4,7 @@ import json
 import os
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
-from functools import partial
+from functools import cache, partial
 from itertools import count
 from tempfile import SpooledTemporaryFile
 from typing import Any
@@ -17,9 +17,14 @@ from thangka_data.core.covering import cover_polygon
 from thangka_data.core.packing import STEPS, PackedAnnotation, pack
 from thangka_data.core.schema import Schema
 from thangka_data.errors import ThangkaError, has_error
-from thangka_data.formats.categories import parts_without_category
+from thangka_data.formats.categories import (
+    never_marks_neck,
+    order_of_nameless,
+    parts_without_category,
+    with_visible_neck,
+)
 from thangka_data.formats.dataset_layout import VERSION
-from thangka_data.linking.draft import Box, Draft, are_coordinates, declared_size
+from thangka_data.linking.draft import Box, Draft, Frame, are_coordinates, declared_size
 from thangka_data.linking.instances import Instance, add_instances
 from thangka_data.linking.labels import vocabulary_of
 
@@ -31,6 +36,10 @@ _NONE = frozenset[int]()  # shared, since even an empty one takes 216 bytes
 
 def is_coco(document: Any) -> bool:
     return isinstance(document, dict) and all(key in document for key in ("images", "annotations", "categories"))
+
+
+def is_ours(document: Entry) -> bool:
+    return isinstance(document.get("info"), dict) and "thangka_format" in document["info"]
 
 
 def by_image(document: Entry) -> Iterator[tuple[Entry, list[Entry]]]:
@@ -46,17 +55,22 @@ def by_image(document: Entry) -> Iterator[tuple[Entry, list[Entry]]]:
 def parse(document: Entry, schema: Schema) -> Iterator[Draft]:
     """One draft for each image, of limbs or of whole people. `image` is the `file_name`."""
     categories = {category["id"]: category for category in document["categories"]}
+    named = {key: tuple(map(str, category.get("keypoints") or ())) for key, category in categories.items()}
+    unmarked = {key for key in named if never_marks_neck(named[key], points_of(document, key))}
+    names_by_order = cache(partial(order_of_nameless, schema=schema))
 
     def instance(entry: Entry) -> Instance:
-        category, box = categories[entry["category_id"]], _box(entry)
-        names, points = [str(name) for name in category.get("keypoints") or []], entry.get("keypoints") or []
-        figure = entry.get("figure_id")
+        key, points = entry["category_id"], entry.get("keypoints") or []
+        category, names, figure = str(categories[key]["name"]), named[key], entry.get("figure_id")
         figure = None if figure is None else int(figure)
         if figure is not None and not -1 <= figure < 2**31:
             raise ValueError(f"figure_id {figure}")
-        return Instance(
-            str(category["name"]), box, names, points, bool(entry.get("iscrowd")), figure, entry.get("score")
-        )
+        if not names and any(points[2::3]):
+            names = names_by_order((category,), len(points) // 3)[0]
+        is_classless = is_loose_points(categories[key]) and not vocabulary_of(schema).parse(category, False)
+        points = with_visible_neck(points) if key in unmarked else points
+        crowd, score = bool(entry.get("iscrowd")), entry.get("score")
+        return Instance(None if is_classless else category, box_of(entry), names, points, crowd, figure, score)
 
     def is_region(entry: Entry) -> bool:
         """A person who could not be split into limbs is ignored too, but by the whole box."""
@@ -64,23 +78,24 @@ def parse(document: Entry, schema: Schema) -> Iterator[Draft]:
         return bool(entry.get("iscrowd")) or (label is not None and label.meaning == "ignore")
 
     lacking = parts_without_category((str(category["name"]) for category in categories.values()), schema)
-    is_ours = isinstance(document.get("info"), dict) and "thangka_format" in document["info"]
-    if is_ours and document["info"]["thangka_format"] > VERSION:
+    frame = _frame(document)
+    if is_ours(document) and document["info"]["thangka_format"] > VERSION:
         raise ThangkaError("was written by a newer thangka; upgrade it")
     for image, entries in by_image(document):
         if "augmentation" in image:
             continue
         name = image["file_name"].replace("\\", os.sep)
-        draft = Draft(name, declared_wh=declared_size(image.get("width"), image.get("height")))
+        draft = Draft(name, declared_wh=declared_size(image.get("width"), image.get("height")), frame=frame)
         draft.unlabelled_parts |= lacking | positions_of(image.get("unlabelled_parts", ()), schema.part_names)
         draft.unlabelled_joints |= positions_of(image.get("unlabelled_joints", ()), schema.joint_names)
         draft.tags = _tags(image)
         draft.unreviewed = bool(image.get("unreviewed"))
         draft.edited = draft.unreviewed and bool(image.get("edited"))
-        draft.complete = is_ours and not draft.unreviewed
+        draft.complete = is_ours(document) and not draft.unreviewed
         add_instances(draft, map(instance, entries), schema)
+        draft.unlabelled_parts -= lacking & {limb.label.position for limb in draft.limbs}  # boxed from loose points
         if draft.ignored and not has_error(draft.findings):
-            outlines = {_box(entry): entry.get("segmentation") for entry in entries if is_region(entry)}
+            outlines = {box_of(entry): entry.get("segmentation") for entry in entries if is_region(entry)}
             draft.ignored = [piece for box in draft.ignored for piece in _covering(outlines.get(box)) or [box]]
         yield draft
 
@@ -90,8 +105,26 @@ def _tags(image: Entry) -> set[str]:
     return {tag for tag in tags if isinstance(tag, str)} if isinstance(tags, list) else set()
 
 
-def _box(entry: Entry) -> Box:
-    x, y, width, height = entry["bbox"]
+def points_of(document: Entry, category_id: Any) -> Iterator[list[float]]:
+    return (entry.get("keypoints") or [] for entry in document["annotations"] if entry["category_id"] == category_id)
+
+
+def is_loose_points(category: Entry) -> bool:
+    """Label Studio saves points apart from their box, in a category of its own making."""
+    return category["name"] == "default" and bool(category.get("keypoints"))
+
+
+def _frame(document: Entry) -> Frame:
+    """COCO's coordinates are those of the pixels as stored, but tools that run in a browser show images upright."""
+    info, first = document.get("info"), next(iter(document["annotations"]), {})
+    is_from_browser = "attributes" in first or (isinstance(info, dict) and info.get("contributor") == "Label Studio")
+    return "unknown" if is_from_browser else "stored"
+
+
+def box_of(entry: Entry) -> Box | None:
+    if not entry.get("bbox"):
+        return None
+    x, y, width, height = map(float, entry["bbox"])
     return x, y, x + width, y + height
 
 

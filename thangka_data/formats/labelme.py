@@ -7,28 +7,29 @@ import os
 import re
 import zlib
 from contextlib import suppress
+from functools import cache
 from typing import Any
 
-from thangka_data.core.annotation import HIDDEN, VISIBLE, Annotation
+from thangka_data.core.annotation import HIDDEN, Annotation
 from thangka_data.core.covering import cover_mask, cover_polygon
 from thangka_data.core.schema import Schema
-from thangka_data.errors import ThangkaError, error, has_error, warning
+from thangka_data.errors import Finding, ThangkaError, error, has_error, warning
+from thangka_data.formats.labelme_marks import Marks
+from thangka_data.formats.labelme_shapes import UnknownPointError, parse_shape
 from thangka_data.imaging.images import read_image
-from thangka_data.linking.draft import MAX_SHAPES, Box, Draft, Point, Region, are_coordinates, declared_size
-from thangka_data.linking.figures import number_figures
-from thangka_data.linking.labels import HIDDEN_WORDS, Vocabulary, vocabulary_of
-from thangka_data.linking.points import link
-from thangka_data.linking.skeletons import add_people
+from thangka_data.linking.assembly import assemble
+from thangka_data.linking.draft import MAX_SHAPES, Box, Draft, Point, Region, Skeleton, declared_size
+from thangka_data.linking.labels import Label, vocabulary_of
+from thangka_data.linking.spare import no_place, spare_names
+from thangka_data.linking.standards import is_person
 
 _WRITTEN_VERSION = "5.8.1"
-_AREAS = {"rectangle", "polygon", "oriented_rectangle", "rotation", "quadrilateral", "mask", "circle"}
 _FORK_KEYS = {"difficult", "kie_linking", "attributes"}
 _IMAGE_KEYS = {"imagePath", "imageData", "imageHeight", "imageWidth"}
 _PLAIN_KEYS = {"version", "flags", "shapes", "prediction", "lineColor", "fillColor", *_IMAGE_KEYS}
 _PLAIN_SHAPE_KEYS = {"label", "points", "group_id", "description", "shape_type", "flags", "score"}
 _REVIEWED = "reviewed"  # the one image flag that is no tag
 _CIRCLE_CORNERS = 64
-_FIGURE = re.compile(r"\bfigure\s*=\s*(\d{1,9})", re.IGNORECASE)
 
 
 def is_labelme(document: Any) -> bool:
@@ -55,62 +56,56 @@ def parse(document: dict[str, Any], schema: Schema) -> Draft:
         declared_size(document.get("imageWidth"), document.get("imageHeight")),
     )
     draft.shape_points = [shape.get("points") if isinstance(shape, dict) else None for shape in shapes]
-    vocabulary, points, people = vocabulary_of(schema), list[Point](), list[Region]()
+    vocabulary = vocabulary_of(schema)
+    points, people, skeletons = list[Point](), list[Region](), list[Skeleton]()
+    unknown_points: dict[int, str] = {}
+    marks = Marks(shapes)
     for index, shape in enumerate(shapes):
         try:
-            parsed = _parse_shape(shape, index, vocabulary)
+            parsed = parse_shape(shape, index, vocabulary, marks)
+        except UnknownPointError:
+            unknown_points[index] = shape["label"]
+            continue
         except ThangkaError as cause:
             draft.findings.append(error(cause.kind, str(cause), index))
             continue
         except (KeyError, TypeError, ValueError, AttributeError):
             draft.findings.append(error("bad-shape", "its label, points or flags are malformed; draw it again", index))
             continue
-        if parsed.label.meaning == "passed over":
+        if isinstance(parsed, Skeleton):
+            skeletons.append(parsed)
+        elif parsed.label.meaning == "passed over":
             draft.findings.append(warning("passed-over", f"{parsed.label.name} shapes are not converted", index))
         elif isinstance(parsed, Point):
-            points.append(parsed)
+            if parsed.visibility:
+                points.append(parsed)
         elif min(parsed.box[2] - parsed.box[0], parsed.box[3] - parsed.box[1]) < 1:
             draft.findings.append(warning("empty-region", "this region has no area and is left out; delete it", index))
         elif parsed.label.meaning == "ignore":
             draft.ignored += _ignored_boxes(shape, parsed.box)
         else:
             (people if parsed.label.meaning == "person" else draft.limbs).append(parsed)
+    if unknown_points:
+        known = [shapes[point.shape]["label"] for point in points]
+        draft.findings += _report_unknown(unknown_points, known, draft.limbs or people, schema)
     if not has_error(draft.findings):  # otherwise one typo would be followed by its consequences
-        _assemble(draft, people, points, schema)
+        assemble(draft, people, points, skeletons, schema)
         _read_notes(draft, document, schema)
     return draft
 
 
-def _parse_shape(shape: dict[str, Any], index: int, vocabulary: Vocabulary) -> Point | Region:
-    text, corners, kind = shape["label"], shape["points"], shape.get("shape_type") or "polygon"
-    values = [value for x, y in corners for value in (x, y)]
-    if not values or not are_coordinates(values) or type(text) is not str:
-        raise ValueError
-    is_point = len(corners) == 1 and kind in ("point", "points", "polygon")
-    label = vocabulary.parse(text, is_point)
-    if not is_point and kind not in _AREAS and not (label and label.meaning == "passed over"):
-        message = f"{text[:40]!r} is drawn as {str(kind)[:40]!r}; draw a rectangle, a polygon or a single point"
-        raise ThangkaError(message, "shape-type")
-    if label is None:
-        raise ThangkaError(vocabulary.advice(text, is_point), "unknown-label")
-    group = shape.get("group_id")
-    if type(group) is not int:
-        group = None if group in (None, "") else int(str(group).removesuffix(".0"))
-    if is_point:
-        hidden = label.hidden
-        for name, mark in (*(shape.get("flags") or {}).items(), ("occluded", shape.get("difficult"))):
-            if mark and name.strip().lower() in HIDDEN_WORDS:
-                if isinstance(mark, str):  # "false" would count as true
-                    raise ValueError
-                hidden = True
-        return Point(values[0], values[1], HIDDEN if hidden else VISIBLE, label, index, group)
-    xs, ys = values[::2], values[1::2]
-    box: Box = min(xs), min(ys), max(xs), max(ys)
-    if kind == "circle":
-        radius = math.dist(*corners)
-        box = xs[0] - radius, ys[0] - radius, xs[0] + radius, ys[0] + radius
-    figure, score = _FIGURE.search(shape.get("description") or ""), shape.get("score")
-    return Region(box, label, index, group, int(figure[1]) if figure else None, None if score is None else float(score))
+def _report_unknown(unknown: dict[int, str], known: list[str], regions: list[Region], schema: Schema) -> list[Finding]:
+    """A whole person may have more joints than the schema. Anywhere else an unknown point is a mistake."""
+    names, spare = {*known, *unknown.values()}, set[str]()
+    owners = {region.label.position: region.label for region in regions} or {-1: Label("person", "")}
+    owner = next(iter(owners.values()))
+    is_limb = owner.meaning == "part" and schema.parts[owner.position].role
+    if len(owners) == 1 and not is_limb and (is_person(names) or (regions and owner.meaning == "person")):
+        spare = spare_names(names, owner, schema)
+    passed_over = {index: text for index, text in unknown.items() if text in spare}
+    advice = cache(vocabulary_of(schema).advice)
+    errors = [error("unknown-label", advice(text, True), index) for index, text in unknown.items() if text not in spare]
+    return [*errors, no_place(passed_over.values(), *passed_over)] if passed_over else errors
 
 
 def _ignored_boxes(shape: dict[str, Any], box: Box) -> list[Box]:
@@ -133,27 +128,13 @@ def passed_over_outlines(document: dict[str, Any], schema: Schema) -> dict[int, 
     outlines = {}
     for index, shape in enumerate(document["shapes"] or []):
         with suppress(ThangkaError, KeyError, TypeError, ValueError, AttributeError):  # `check` reports these
-            parsed = _parse_shape(shape, index, vocabulary_of(schema))
+            parsed = parse_shape(shape, index, vocabulary_of(schema), Marks([]))
             if isinstance(parsed, Region) and parsed.label.meaning == "passed over":
                 x1, y1, x2, y2 = parsed.box
                 outlines[index] = (
                     shape["points"] if len(shape["points"]) > 2 else [[x1, y1], [x2, y1], [x2, y2], [x1, y2]]
                 )
     return outlines
-
-
-def _assemble(draft: Draft, people: list[Region], points: list[Point], schema: Schema) -> None:
-    unused = [person.shape for person in people if draft.limbs]
-    if people and not draft.limbs:
-        add_people(draft, people, points, schema)
-    else:
-        draft.findings += link(draft.limbs, [point for point in points if point.label.meaning == "joint"], schema)
-        number_figures(draft.limbs, schema)
-    if people or any(point.label.meaning != "joint" for point in points):
-        placed = {point[:2] for limb in draft.limbs for point in limb.joints.values()}
-        unused += [point.shape for point in points if point[:2] not in placed]
-    if unused and not has_error(draft.findings):
-        draft.findings.append(warning("passed-over", "no limb has a place for these shapes", *sorted(unused)))
 
 
 def _read_notes(draft: Draft, document: dict[str, Any], schema: Schema) -> None:

@@ -8,12 +8,8 @@ from thangka_data.core.annotation import ABSENT, VISIBLE
 from thangka_data.core.schema import Schema
 from thangka_data.linking.draft import Draft
 from thangka_data.linking.instances import Instance, add_instances
+from thangka_data.linking.standards import MPII
 
-# The files do not name their joints: this order is the format's.
-_JOINTS = [
-    *("r_ankle", "r_knee", "r_hip", "l_hip", "l_knee", "l_ankle", "pelvis", "thorax", "upper_neck", "head_top"),
-    *("r_wrist", "r_elbow", "r_shoulder", "l_shoulder", "l_elbow", "l_wrist"),
-]
 _HALF_HEIGHT = 100  # pixels at scale 1
 
 
@@ -28,8 +24,10 @@ def parse(document: list[dict[str, Any]], schema: Schema) -> Iterator[Draft]:
         (x, y), half = person["center"], _HALF_HEIGHT * person["scale"]
         points = [
             value
-            for (px, py), given, _ in zip(person["joints"], person["joints_vis"], _JOINTS, strict=True)
-            for value in (px, py, VISIBLE if given else ABSENT)
+            for (px, py), given, _ in zip(person["joints"], person["joints_vis"], MPII, strict=True)
+            for value in (px - 1, py - 1, VISIBLE if given else ABSENT)  # its coordinates start at 1
         ]
-        people[person["image"]].append(Instance("person", (x - half, y - half, x + half, y + half), _JOINTS, points))
-    return (add_instances(Draft(str(image)), instances, schema) for image, instances in people.items())
+        # The square is a crop for a network, and far wider than the person: it serves only where joints cannot.
+        square = (x - half, y - half, x + half, y + half) if sum(map(bool, person["joints_vis"])) < 2 else None
+        people[person["image"]].append(Instance("person", square, tuple(MPII), points))
+    return (add_instances(Draft(str(image), frame="stored"), group, schema) for image, group in people.items())

@@ -12,6 +12,7 @@ from thangka_data.linking.labels import Label
 MAX_SHAPES = 20_000
 MAX_COORDINATE = 1e7
 Box = tuple[float, float, float, float]  # x1, y1, x2, y2
+Frame = Literal["upright", "stored", "unknown"]  # what the writer does with EXIF orientation
 
 
 class Point(NamedTuple):
@@ -21,6 +22,10 @@ class Point(NamedTuple):
     label: Label
     shape: int
     group: int | None = None
+
+    def within(self, part: int) -> "Point":
+        """As a joint of this part, which is one of its label's."""
+        return self._replace(label=self.label.within(part) or self.label)
 
 
 @dataclass(slots=True)
@@ -32,6 +37,18 @@ class Region:
     figure: int | None = None
     score: float | None = None
     joints: dict[int, Point] = field(default_factory=dict)  # by slot
+    outline: list[list[float]] | None = None  # a polygon's corners
+    derived: bool = False  # the box is ours, made from the joints
+
+
+class Skeleton(NamedTuple):
+    """Points that are known to belong together, but not to which region."""
+
+    points: list[Point]
+    label: Label | None  # of their part, if the source says
+    shape: int
+    group: int | None = None
+    figure: int | None = None
 
 
 @dataclass
@@ -39,7 +56,7 @@ class Draft:
     image: str = ""  # a path
     embedded: bytes | None = None
     declared_wh: tuple[int, int] | None = None
-    frame: Literal["upright", "stored", "unknown"] = "unknown"  # what the writer does with EXIF orientation
+    frame: Frame = "unknown"
     limbs: list[Region] = field(default_factory=list)
     ignored: list[Box] = field(default_factory=list)
     unlabelled_parts: set[int] = field(default_factory=set)

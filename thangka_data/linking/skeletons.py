@@ -1,49 +1,25 @@
 """Splitting whole-person skeletons into limbs, by joint name."""
 
-import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from itertools import pairwise
 
-from thangka_data.core.schema import BoxRule, Part, Schema
+from thangka_data.core.schema import Schema
 from thangka_data.errors import Finding, error
+from thangka_data.linking.boxes import LIMB_MARGIN as LIMB_MARGIN
+from thangka_data.linking.boxes import box_round, enclosing, extent, ruled_box
 from thangka_data.linking.draft import Box, Draft, Point, Region, distance_outside, longer_side
 from thangka_data.linking.labels import Label
 
-LIMB_MARGIN = 0.11  # of a limb's length: the median on labelled paintings
 _LEAST_MARGIN = 0.02  # of the person's size, for limbs that point at the camera
+_STUB_MARGIN = 0.06  # of the person's size, round a part of which too little is labelled to box it
 _PERSON_REACH = 0.05  # how far outside a person's box their points may lie, in its longer sides
 _SIDES = ("left", "right")
 
 _PointsByName = dict[tuple[str, str | None], Point]  # by name and side
 
 
-def limb_box(points: list[Point], least_margin: float = 1.0) -> Box:
-    length = sum(math.dist(a[:2], b[:2]) for a, b in pairwise(points))
-    return _extent(points, max(LIMB_MARGIN * length, least_margin))
-
-
-def _extent(points: list[Point], margin: float) -> Box:
-    xs, ys = [point.x for point in points], [point.y for point in points]
-    return min(xs) - margin, min(ys) - margin, max(xs) + margin, max(ys) + margin
-
-
-def _ruled_box(rules: list[BoxRule], points: list[Point], margin: float) -> Box | None:
-    names = {point.label.name for point in points}
-    for rule in rules:
-        if names.issuperset(rule.needs):
-            used = [point for point in points if point.label.name in rule.needs + rule.also]
-            if not rule.square:
-                return _extent(used, 2 * margin)
-            x1, y1, x2, y2 = _extent(used, 0)
-            half = max(rule.square * math.hypot(x2 - x1, y2 - y1) / 2, margin)
-            x, y = (x1 + x2) / 2, (y1 + y2) / 2
-            return x - half, y - half, x + half, y + half
-    return None
-
-
 def add_person(draft: Draft, person: Region, points: list[Point], figure: int, schema: Schema) -> None:
-    """A part that cannot be boxed may still be in the picture, so the image lists it as unlabelled."""
+    """A part that cannot be boxed in full may still be in the picture, so the image lists it as unlabelled."""
     named: _PointsByName = {}
     for point in points:
         first = named.setdefault((point.label.name, point.label.side), point)
@@ -52,24 +28,25 @@ def add_person(draft: Draft, person: Region, points: list[Point], figure: int, s
             draft.findings.append(error("repeated-joint", message, first.shape, point.shape))
     draft.findings += _wrongly_sided(named.values(), schema)
 
-    person_size = longer_side(_extent(points, 0)) if points else 0
-    margin = max(1.0, _LEAST_MARGIN * person_size)
+    margin = max(1.0, _LEAST_MARGIN * longer_side(extent(points))) if points else 1.0
     limbs, unboxed_parts = [], set()
     for index, part in enumerate(schema.parts):
+        rules, earlier = schema.box_rules.get(index, []), None
         for side in _SIDES if part.role == "limb" else (None,):
-            joints = _joints_on_side(named, part, side, schema)
+            joints = _joints_on_side(named, index, side, schema)
             if part.role != "limb":
-                box = _ruled_box(schema.box_rules.get(index, []), points, margin)
-            elif len(joints) > 1:
-                box = limb_box([joints[slot] for slot in sorted(joints)], margin)
+                box = ruled_box(rules, points, margin)
             else:
-                box = None
+                box = box_round(index, joints, schema, margin) if len(joints) > 1 else None
             if box is None:
                 unboxed_parts.add(index)
-                continue
-            box = _grown_to_hold(box, joints.values())
+                if not joints or (earlier and joints.items() <= earlier.items()):
+                    continue
+                box = _stub_box(person, [*joints.values()], points, {n for rule in rules for n in rule.needs})
+            earlier = joints
+            box = enclosing([box, extent(joints.values())]) if joints else box
             label = Label("part", part.name, index)
-            limbs.append(Region(box, label, person.shape, figure=figure, score=person.score, joints=joints))
+            limbs.append(Region(box, label, person.shape, None, figure, person.score, joints, derived=True))
     if limbs:
         draft.limbs += limbs
         draft.unlabelled_parts |= unboxed_parts
@@ -77,10 +54,16 @@ def add_person(draft: Draft, person: Region, points: list[Point], figure: int, s
         draft.ignored.append(person.box)
 
 
-def _joints_on_side(named: _PointsByName, part: Part, side: str | None, schema: Schema) -> dict[int, Point]:
+def _stub_box(person: Region, joints: list[Point], points: list[Point], helpful_names: set[str]) -> Box:
+    """Round the joints, and those of the person's other points that a rule for the part would have used."""
+    helpful = [point for point in points if point.label.name in helpful_names]
+    return extent(joints + helpful, max(1.0, _STUB_MARGIN * longer_side(person.box)))
+
+
+def _joints_on_side(named: _PointsByName, part: int, side: str | None, schema: Schema) -> dict[int, Point]:
     """By slot. A shared joint that names no side serves both."""
     joints = {}
-    for slot in part.slots:
+    for slot in schema.parts[part].slots:
         joint = schema.joints[slot]
         if (joint.name, side) in named:
             joints[slot] = named[joint.name, side]
@@ -89,22 +72,17 @@ def _joints_on_side(named: _PointsByName, part: Part, side: str | None, schema: 
     return joints
 
 
-def _grown_to_hold(box: Box, points: Iterable[Point]) -> Box:
-    x1, y1, x2, y2 = box
-    for point in points:
-        x1, x2 = min(x1, point.x), max(x2, point.x)
-        y1, y2 = min(y1, point.y), max(y2, point.y)
-    return x1, y1, x2, y2
-
-
 def _wrongly_sided(points: Iterable[Point], schema: Schema) -> Iterator[Finding]:
     """A limb's joints need a side and no others take one. A shared joint may do either."""
     for point in points:
         if point.label.meaning != "joint":
             continue
         joint = schema.joints[point.label.position]
-        needs_side = schema.parts[joint.part].role == "limb"
-        if not joint.shared and needs_side != bool(point.label.side):
+        needs_side = schema.parts[point.label.places[0].part].role == "limb"
+        if len(point.label.places) > 1:
+            message = f"a person's {joint.name} could be of several parts; relabel it, or draw their regions"
+            yield error("ambiguous-point", message, point.shape)
+        elif not joint.shared and needs_side != bool(point.label.side):
             fault = "needs a side" if needs_side else "takes no side"
             yield error(
                 "orphan-point", f"a person's {joint.name} {fault}; relabel it, or draw limb regions", point.shape

@@ -20,6 +20,9 @@ def check(draft: Draft, size_wh: tuple[int, int], schema: Schema) -> Iterator[Fi
         part = schema.parts[limb.label.position]
         x1, y1, x2, y2 = limb.box
         if min(min(x2, width) - max(x1, 0), min(y2, height) - max(y1, 0)) < 1:
+            if limb.derived:
+                yield warning("outside-image", f"this {part.name} is off the image and is left out", limb.shape)
+                continue
             message = (
                 f"this {part.name} has no area inside the image; delete it, or restore the image that was labelled"
             )

@@ -47,7 +47,7 @@ def labelled_frame(draft: Draft, info: ImageInfo) -> tuple[tuple[int, int], bool
     if len(frames) > 1 and draft.frame == "unknown":
         raise ThangkaError(
             "the image is turned by its EXIF tag, and nothing says whether the labels are; "
-            "check them in a current Labelme and save the file",
+            "save the image without the tag, the way up that it was labelled",
             "orientation",
         )
     stored = draft.frame == "stored" if len(frames) > 1 else next(iter(frames))

@@ -1,25 +1,26 @@
 """Reading one label file, of whatever format, into paintings and findings."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
-from thangka_data.core.schema import read_yaml
-from thangka_data.errors import Finding, ThangkaError, error, has_error, refusal, warning
+from thangka_data.errors import Finding, ThangkaError, has_error, refusal
 from thangka_data.formats import coco, labelme, mpii, yolo
 from thangka_data.formats.augmented_copies import is_copy
-from thangka_data.formats.dataset_layout import AUGMENTED, SPLITS, list_file
-from thangka_data.imaging.images import find_images, probe
+from thangka_data.imaging.images import probe
 from thangka_data.linking.draft import Draft
+from thangka_data.linking.spare import NO_PLACE
+from thangka_data.sources.documents import NO_LABEL_FILE, UNREADABLE, load_document, unreadable
 from thangka_data.sources.locate import labelme_image, listed_image, stem_of
+from thangka_data.sources.originals import original_of
 from thangka_data.sources.painting import Painting, ReadSettings, checked_painting
-from thangka_data.sources.stated_splits import split_of_file, split_of_folders, split_of_word
-from thangka_data.utils.files import read_json, read_text, stamp_of
+from thangka_data.sources.stated_splits import split_of_file, split_of_folders
+from thangka_data.sources.yolo_folders import YoloFolders, label_file_of
+from thangka_data.utils.files import read_text, stamp_of
 
-MAX_FILE_BYTES = 512 * 2**20
 AUGMENTED_COPIES = "that are our augmented copies"
 
 
@@ -38,25 +39,26 @@ class Reading:
 def read_label_file(settings: ReadSettings, path: str) -> list[Reading]:
     try:
         stamp = stamp_of(path)
-        if os.path.getsize(path) > MAX_FILE_BYTES:
-            raise ThangkaError(f"is over the limit of {MAX_FILE_BYTES >> 20} MB; save it without image data", "limit")
-        is_yaml = path.lower().endswith((".yaml", ".yml"))
-        document = read_yaml(Path(path)) if is_yaml else read_json(path, settings.encoding)
+        document = load_document(path, settings.encoding)
         if labelme.is_labelme(document):
             return [_read_labelme(document, path, stamp, settings)]
         if yolo.is_yolo(document):
-            return list(_yolo_readings(document, path, settings))
+            return _without_repeats(_yolo_readings(document, path, settings))
         if coco.is_coco(document) or mpii.is_mpii(document):
             drafts = (coco if coco.is_coco(document) else mpii).parse(document, settings.schema)
-            return [_reading(draft.image, path, partial(_located, draft, path), settings) for draft in drafts]
-        return [
-            Reading(findings=[warning("passed-over", "is no Labelme, COCO, YOLO or MPII file, and is passed over")])
-        ]
-    except (ThangkaError, OSError) as cause:
-        return [Reading(findings=[refusal(cause)])]
-    except (KeyError, IndexError, TypeError, ValueError, AttributeError, OverflowError) as cause:
-        problem = f"lacks {cause}" if isinstance(cause, KeyError) else f"has a malformed value ({str(cause)[:80]})"
-        return [Reading(findings=[refusal(ThangkaError(f"{problem}; export it again", "malformed"))])]
+            return _without_repeats(_reading(d.image, path, partial(_located, d, path), settings) for d in drafts)
+        return [Reading(findings=[NO_LABEL_FILE])]
+    except UNREADABLE as cause:
+        return [Reading(findings=[unreadable(cause)])]
+
+
+def _without_repeats(readings: Iterable[Reading]) -> list[Reading]:
+    """That a joint has no place in the schema is said once for a file, and not for each of its images."""
+    listed, said = list(readings), dict[Finding, None]()
+    for reading in listed:
+        said |= dict.fromkeys(finding for finding in reading.findings if finding.kind == NO_PLACE)
+        reading.findings = [finding for finding in reading.findings if finding.kind != NO_PLACE]
+    return [Reading(findings=list(said)), *listed] if said else listed
 
 
 def _reading(item: str, path: str, make_draft: Callable[[], Draft], settings: ReadSettings) -> Reading:
@@ -84,7 +86,9 @@ def _read_labelme(document: dict[str, Any], path: str, stamp: str, settings: Rea
 
     def located() -> Draft:
         nonlocal plain
-        if draft.embedded:  # Labelme shows this in preference to the file
+        if draft.embedded and (original := original_of(draft.embedded, path, draft.image)):
+            draft.image, draft.embedded, draft.frame, plain = original, None, "upright", True
+        elif draft.embedded:  # Labelme shows this in preference to the file
             draft.image, plain = path, True
         elif _is_labelled(draft):
             draft.image, plain = labelme_image(path, draft.image, draft.declared_wh)
@@ -109,49 +113,19 @@ def _relative_folders(stated: str) -> list[str]:
 
 
 def _yolo_readings(document: dict[str, Any], path: str, settings: ReadSettings) -> Iterator[Reading]:
-    layout, root = yolo.parse_settings(document, settings.schema), Path(path).parent
-    if (root / str(document.get("path"))).is_dir():
-        root /= str(document["path"])
+    layout = yolo.parse_settings(document, settings.schema)
+    findings = list(yolo.check_flips(layout, settings.schema))
+    folders, read_labels = YoloFolders(document, Path(path), settings.encoding), set()
 
-    def draft(locate: Callable[[], str], split: str) -> Draft:
+    def draft(locate: Callable[[], str], split: str | None) -> Draft:
         image = locate()
-        before, _, after = image.rpartition(f"{os.sep}images{os.sep}")
-        labels = Path(os.path.join(before, "labels", after) if before else image).with_suffix(".txt")
-        text = read_text(labels, settings.encoding) if labels.is_file() else ""
+        read_labels.add(labels := label_file_of(image))
+        text = read_text(labels, settings.encoding) if os.path.isfile(labels) else ""
         parsed = yolo.parse(text, probe(image).size_wh, layout, settings.schema)
         parsed.image, parsed.split = image, split
         return parsed
 
-    seen = set()
-    for split, name in _yolo_entries(document):
-        places = [Path(os.path.normpath(root / n)) for n in (name, name.removeprefix("../"))]  # as Roboflow writes it
-        place = next(filter(Path.exists, places), None)
-        if place is None:
-            report = error if split == "train" else warning
-            yield Reading(
-                findings=[report("missing-split", f"its {split} entry {name!r} is missing; correct the path")]
-            )
-        elif place.name not in (AUGMENTED, list_file(AUGMENTED)):
-            for item, locate in _yolo_images(place, root, settings.encoding):
-                if item not in seen:
-                    seen.add(item)
-                    yield _reading(item, path, partial(draft, locate, split), settings)
-
-
-def _yolo_entries(document: dict[str, Any]) -> list[tuple[str, str]]:
-    """Each split with one of its folders or lists. Train comes first, and so has the images that are listed twice."""
-    entries = [
-        (split, name)
-        for key, listed in document.items()
-        if (split := split_of_word(str(key)))
-        for name in ([listed] if isinstance(listed, str) else listed or [])
-    ]
-    return sorted(entries, key=lambda entry: SPLITS.index(entry[0]))
-
-
-def _yolo_images(place: Path, root: Path, encoding: str) -> list[tuple[str, Callable[[], str]]]:
-    """Of a folder or a list: each image's name, and how to find it."""
-    if place.is_dir():
-        return [(os.path.relpath(image, root), image.__str__) for image in find_images(place, required=False)]
-    lines = [line.strip().replace("\\", os.sep) for line in read_text(place, encoding).splitlines()]
-    return [(os.path.normpath(line), partial(listed_image, str(place), line)) for line in lines if line]
+    for item, locate, split in folders.images():
+        yield _reading(item, path, partial(draft, locate, split), settings)
+    for finding in [*findings, *folders.findings, *folders.unread(read_labels)]:
+        yield Reading(findings=[finding])

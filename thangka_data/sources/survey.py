@@ -24,7 +24,7 @@ from thangka_data.sources.read import AUGMENTED_COPIES, Reading, read_label_file
 from thangka_data.utils.files import short_hash, stamp_of
 from thangka_data.utils.parallel import parallel_map
 
-_READER_VERSION = 4  # raise it when the same file would now be read differently
+_READER_VERSION = 5  # raise it when the same file would now be read differently
 
 
 @dataclass

@@ -1,0 +1,1 @@
+"""Drafting a schema from what sources state and show."""

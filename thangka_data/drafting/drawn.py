@@ -1,0 +1,105 @@
+"""The classes of files that list none: a point is a joint of the regions that it is grouped with, or lies in."""
+
+import re
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from thangka_data.core.annotation import contains
+from thangka_data.core.names import HIDDEN_WORDS
+from thangka_data.core.schema import default_schema
+from thangka_data.drafting.classes import Classes
+from thangka_data.formats.labelme_shapes import AREAS, STRIPS, box_of, group_of, kind_of
+from thangka_data.linking.draft import Box
+from thangka_data.linking.labels import vocabulary_of
+
+_BOXLESS = "object"  # the class of points that lie in no region
+_NUMBERED = re.compile(r"(.+?)[\s_-]+(\d+)")
+_HIDDEN_SUFFIX = re.compile(rf"(?<=.)[\s_-]+({'|'.join(sorted(HIDDEN_WORDS))})$", re.IGNORECASE)
+
+
+class Shape(NamedTuple):
+    label: str
+    kind: str
+    box: Box
+    group: int | None = None
+    corners: int = 1
+
+
+def labelme_shapes(document: dict[str, Any]) -> list[Shape]:
+    return [
+        Shape(str(s["label"]), kind_of(s), box_of(s["points"], kind_of(s)), group_of(s), len(s["points"]))
+        for s in document["shapes"] or []
+    ]
+
+
+@dataclass
+class Drawings:
+    """Counts over all files."""
+
+    classes: Classes
+    rectangles: Counter[str] = field(default_factory=Counter)  # by class
+    strips: dict[str, set[int]] = field(default_factory=lambda: defaultdict(set))  # by class, the numbers of corners
+    homes: dict[str, Counter[frozenset[str]]] = field(default_factory=lambda: defaultdict(Counter))  # by joint
+
+    def add(self, shapes: list[Shape]) -> None:
+        """The shapes of one image."""
+        areas = [shape for shape in shapes if shape.kind in AREAS and not _is_no_class(shape.label)]
+        boxes = np.array([area.box for area in areas], float).reshape(-1, 4)
+        uses = Counter(area.label for area in areas)
+        numbered = [_NUMBERED.fullmatch(area.label) if uses[area.label] == 1 else None for area in areas]
+        names = [self.classes.spelling(m[1] if m else area.label, False) for area, m in zip(areas, numbered)]
+        grouped = defaultdict(list)
+        for index, (area, name) in enumerate(zip(areas, names)):
+            self.classes.add(name, ())
+            self.rectangles[name] += area.kind == "rectangle"
+            grouped[area.group].append(index)
+        numbers = {match[2] for match in numbered if match}
+        points = [
+            shape._replace(label=_HIDDEN_SUFFIX.sub("", shape.label)) for shape in shapes if shape.kind == "point"
+        ]
+        suffixes = [_NUMBERED.fullmatch(point.label) for point in points]
+        are_numbered = all(suffix and suffix[2] in numbers for suffix in suffixes)  # as their regions, not as joints
+        for point, suffix in zip(points, suffixes):
+            holders = set(np.flatnonzero(contains(boxes, np.array(point.box))).tolist())
+            if point.group is not None and (members := grouped.get(point.group)):
+                holders = holders.intersection(members) or set(members)
+            joint = self.classes.spelling(suffix[1] if suffix and are_numbered else point.label, True)
+            self.homes[joint][frozenset(names[index] for index in holders)] += 1
+        for shape in shapes:
+            if shape.kind in STRIPS:
+                self.strips[self.classes.spelling(shape.label, False)].add(shape.corners)
+
+    def finish(self) -> None:
+        """Add what was counted to `classes`."""
+        homeless = []
+        for joint, homes in self.homes.items():
+            for name in (owners := self._owners(homes)):
+                self.classes.add(name, [joint])
+            if not owners:
+                homeless.append(joint)
+        if len(homeless) > 1:
+            self.classes.add(_BOXLESS, homeless)
+        else:  # a single point makes no box
+            self.classes.passed_over |= dict.fromkeys(homeless)
+        for name, counts in self.strips.items():
+            if len(counts) > 1 or _is_no_class(name):
+                self.classes.passed_over[name] = None
+            elif not self.classes.joints.get(name):
+                joints = [f"{name}_{number}" for number in range(1, min(counts) + 1)]
+                self.classes.add(name, joints, pairwise(joints))
+
+    def _owners(self, homes: Counter[frozenset[str]]) -> list[str]:
+        """The classes that have held a joint alone. Failing any, the one that has held it most, and best as a box."""
+        if sure := sorted(name for names in homes if len(names) == 1 for name in names):
+            return sure
+        held = Counter(name for names in homes.elements() for name in sorted(names))
+        return [max(held, key=lambda name: (held[name], self.rectangles[name]))] if held else []
+
+
+def _is_no_class(text: str) -> bool:
+    label = vocabulary_of(default_schema()).parse(text, False)
+    return label is not None and label.meaning == "ignore"
