@@ -1,15 +1,19 @@
 """`train`."""
 
+import inspect
 from collections.abc import Sequence
-from typing import Annotated, Literal
+from pathlib import Path
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
 from mythpose.training.choices import choose_training
 from mythpose.training.result import TrainResult
+from mythpose.training.settings import TrainSettings
 from mythpose.training.train import train as run_training
 from thangka.arguments import Count, ImageSize, Log, Minutes, Seed, Share, command, optional_path
 from thangka.effects import ROBE_R, make_recipe
+from thangka_data.augment.recipe import Recipe
 from thangka_data.utils.files import StrPath
 from thangka_torch.devices import choose_device
 
@@ -54,36 +58,27 @@ def train(
 
     `dataset` is by default `dataset`, or that of the run to `resume`.
     """
-    recipe = make_recipe(
-        robe=robe,
-        robe_share=robe_share,
-        robe_r=robe_r,
-        textures=textures,
-        cyclegan=cyclegan,
-        generator=generator,
-        wear=wear,
-        transforms=transforms,
-    )
+    options = {name: value for name, value in locals().items() if name in OPTIONS}
     chosen = choose_device(device)
-    settings, start = choose_training(
-        chosen.type,
-        model,
-        tuple(without),
-        structural,
-        width,
-        backbone,
-        str(init) if init else None,
-        closeups=closeups,
-        preset=preset,
-        optimiser=optimiser,
-        imgsz=imgsz,
-        batch=batch,
-        epochs=epochs,
-        minutes=minutes,
-        patience=patience,
-        lr=lr,
-        seed=seed,
-    )
+    settings, recipe, start = prepare_training(chosen.type, options)
     return run_training(
         optional_path(dataset), optional_path(out), settings, recipe, chosen, start, resume, include_seen, log
     )
+
+
+# Those that say how to train, and that `study` takes too.
+OPTIONS = {
+    name: parameter
+    for name, parameter in inspect.signature(train).parameters.items()
+    if name not in ("dataset", "out", "include_seen", "resume", "device", "log")
+}
+
+
+def prepare_training(device_type: str, options: dict[str, Any]) -> tuple[TrainSettings, Recipe, Path | None]:
+    """The settings, effects and first weights, from a value for each of `OPTIONS`."""
+    effects = inspect.signature(make_recipe).parameters
+    recipe = make_recipe(**{name: value for name, value in options.items() if name in effects})
+    choices = {name: value for name, value in options.items() if name not in effects}
+    choices |= {"without": tuple(options["without"]), "init": str(options["init"]) if options["init"] else None}
+    settings, start = choose_training(device_type, **choices)
+    return settings, recipe, start

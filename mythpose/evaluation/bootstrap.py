@@ -65,7 +65,7 @@ def estimate(seeds: Sequence[Sequence[ImageScore]], schema: Schema) -> Estimate:
 
 
 def _mean(pools: list[Pool], by_tag: dict[str, Estimate]) -> Estimate:
-    values, resamples = zip(*map(_resample, pools))
+    values, resamples = list(map(values_of_pool, pools)), list(map(_resample, pools))
     count = len(pools)
     drawn = np.random.default_rng(1).integers(count, size=(count, RESAMPLES))
     return Estimate(
@@ -81,16 +81,22 @@ def _stacked(runs: Sequence[dict[str, Any]]) -> dict[str, np.ndarray]:
     return {name: np.array([run[name] for run in runs]) for name in names}
 
 
-def _resample(pool: Pool) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+def _ratios(pool: Pool) -> dict[str, Ratio]:
     groups = groups_of(pool.joints, pool.schema)
-    by_group = {f"{name}_pckh": joint_ratios(pool.joints, chosen)["pckh"] for name, chosen in groups.items()}
-    values = pool.overall() | values_of(by_group)
-    del values["images"]
-    ratios = {name: ratio for name, ratio in (pool.ratios() | by_group).items() if _is_enough(ratio.denominators)}
+    return pool.ratios() | {f"{name}_pckh": joint_ratios(pool.joints, own)["pckh"] for name, own in groups.items()}
+
+
+def values_of_pool(pool: Pool) -> dict[str, Any]:
+    """Every score that an estimate can have."""
+    return pool.maps() | values_of(_ratios(pool))
+
+
+def _resample(pool: Pool) -> dict[str, np.ndarray]:
+    ratios = {name: ratio for name, ratio in _ratios(pool).items() if _is_enough(ratio.denominators)}
     ranked = {measure: list(rankings(outcomes).values()) for measure, outcomes in pool.outcomes().items()}
     ranked = {measure: parts for measure, parts in ranked.items() if _is_enough(sum(part.truths for part in parts))}
     batches = [score_resamples(ranked, ratios, copies) for copies in _draw_copies(len(pool.images))]
-    return values, {name: np.concatenate([batch[name] for batch in batches]) for name in batches[0]}
+    return {name: np.concatenate([batch[name] for batch in batches]) for name in batches[0]}
 
 
 def _is_enough(by_painting: Any) -> bool:

@@ -145,12 +145,15 @@ class Pool:
             ratios[f"many_{part.name}_count_acc"] = mean_of(right, countable & many, rows)
         return ratios
 
-    def overall(self) -> dict[str, Any]:
-        scores: dict[str, Any] = {"images": len(self.images)}
+    def maps(self) -> dict[str, float | None]:
+        scores: dict[str, float | None] = {}
         for measure, outcomes in self.outcomes().items():
             precision = np.array(list(curves(outcomes).values())).reshape(-1, len(THRESHOLDS), len(RECALLS))
             scores |= {f"{measure}_{name}": _percent(precision[:, rows]) for name, rows in MAP_THRESHOLDS.items()}
-        return scores | values_of(self.ratios())
+        return scores
+
+    def overall(self) -> dict[str, Any]:
+        return {"images": len(self.images)} | self.maps() | values_of(self.ratios())
 
     def of_joints(self, chosen: np.ndarray) -> dict[str, Any]:
         """`chosen` is (K,) slots, or (G, K) joints."""

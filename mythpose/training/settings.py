@@ -16,7 +16,7 @@ _SIZES = 4
 _WORTH_GROWING = 200_000  # images in a run on a GPU, where each new size first costs some seconds
 _IMAGES_A_GPU_MINUTE = 50_000
 _LEAST_STEPS_AN_EPOCH = 32
-_GPU_BYTES_A_PIXEL = 800  # of a square batch. A step takes half of that, and decoded images a third
+GPU_BYTES_A_PIXEL = 800  # of a square batch. A step takes half of that, and decoded images a third
 
 
 @dataclass(frozen=True)
@@ -112,6 +112,6 @@ def _cuda_batch(settings: TrainSettings, device: torch.device, images: int) -> i
     if backbone and not backbone.startswith("mobilenet"):
         return _ON_GPU.batch
     processes = torch.distributed.get_world_size() if torch.distributed.is_initialized() else 1
-    fitting = torch.cuda.mem_get_info(device)[0] / (_GPU_BYTES_A_PIXEL * settings.imgsz**2)
+    fitting = torch.cuda.mem_get_info(device)[0] / (GPU_BYTES_A_PIXEL * settings.imgsz**2)
     most = min(fitting, images / processes / _LEAST_STEPS_AN_EPOCH)
     return next((batch for batch in (64, 32) if batch <= most), _ON_GPU.batch)

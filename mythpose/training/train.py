@@ -41,7 +41,7 @@ class Fold:
     schema: Schema
     samples: list[Sample]
     dataset_hash: str
-    runs_at_once: int  # they share the cores
+    runs_at_once: int = 1  # they share the cores
 
     def splits(self) -> dict[str, list[Sample]]:
         return {"train": self.samples, "val": [], AUGMENTED: []}

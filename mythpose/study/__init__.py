@@ -1,0 +1,1 @@
+"""Comparing ways to train: arms × folds × seeds."""
