@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping
 from dataclasses import replace
+from itertools import combinations
 from pathlib import Path
 from typing import Annotated, Any, get_args
 
@@ -54,7 +55,7 @@ def study(
         raise ThangkaError(f"{path}: {cause}") from None
     made = [_make_arm(name, _merged(shared, own), chosen.type) for name, own in by_arm.items()]
     arms = [arm for arm, _ in made]
-    _require_distinct(arms)
+    _note_alike(arms, log)
     result = run_study(plan, arms, Path(dataset), Path(out), chosen, at_once, log)
     return replace(result, findings=list(dict.fromkeys(finding for _, findings in made for finding in findings)))
 
@@ -111,11 +112,8 @@ def _make_arm(name: str, options: dict[str, Any], device_type: str) -> tuple[Arm
     return Arm(name, settings, recipe, init, plain | {"preset": settings.preset}), findings
 
 
-def _require_distinct(arms: list[Arm]) -> None:
-    """An option for every arm can make two of them one, and their difference would pass for a finding."""
-    for number, arm in enumerate(arms):
-        for other in arms[:number]:
-            if (arm.settings, repr(arm.recipe)) == (other.settings, repr(other.recipe)):
-                raise UsageError(
-                    f"arms {other.name!r} and {arm.name!r} train alike; leave out the option they differ in"
-                )
+def _note_alike(arms: list[Arm], log: Log) -> None:
+    """An option for every arm can make two of them one, and their tie would pass for a finding."""
+    for first, second in combinations(arms, 2):
+        if (first.settings, repr(first.recipe)) == (second.settings, repr(second.recipe)):
+            log(f"Arms {first.name!r} and {second.name!r} train alike.")

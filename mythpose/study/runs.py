@@ -14,7 +14,7 @@ from mythpose.predictor import load_model
 from mythpose.training.loop import Log
 from mythpose.training.settings import TrainSettings
 from mythpose.training.train import Fold, train
-from mythpose.weights.choice import BEST, LAST
+from mythpose.weights.choice import BEST, LAST, SUMMARY
 from mythpose.weights.seen import digest_of
 from thangka_data.augment.recipe import Recipe
 from thangka_data.core.annotation import Annotation
@@ -23,7 +23,7 @@ from thangka_data.errors import ThangkaError
 from thangka_data.utils.files import read_json, short_hash, write_atomically
 from thangka_data.utils.state_files import load_state, save_state
 
-_TERMS, _PREDICTIONS = "terms.json", "predictions.state"
+_TERMS, _PREDICTIONS = "terms.json", "predictions.safetensors"
 _KIND, _VERSION = "study's predictions", 1
 _ARRAYS = ("boxes_xyxy", "classes", "keypoints", "figures", "scores")
 
@@ -70,7 +70,7 @@ class Run:
             "effects": [recipe.names(), recipe.textures, recipe.generator, short_hash(repr(recipe.transforms))],
             "first weights": digest_of(init) if init else None,
             "dataset": self.fold.dataset_hash,
-            "folds": [short_hash("\n".join(s.path.name for s in own)) for own in (self.fold.samples, self.scored)],
+            "folds": short_hash("\n".join(sample.path.name for sample in self.fold.samples)),
         }
         return orjson.loads(orjson.dumps(terms))  # as they are read back
 
@@ -87,10 +87,23 @@ class Run:
                 raise ThangkaError(
                     f"{self.folder} differs from this study in its {name}; give the same again, or another --out"
                 )
-        return (self.folder / _PREDICTIONS).exists()
+        predicted = self._stored()["predictions"] if (self.folder / _PREDICTIONS).exists() else {}
+        return all(sample.path.name in predicted for sample in self.scored)
 
     def finish(self, log: Log) -> bool:
-        """False if it was stopped by Ctrl-C. The last weights are scored, so that nothing is chosen on the fold."""
+        """False if it was stopped by Ctrl-C."""
+        if not (self.folder / _PREDICTIONS).exists() and not self._train(log):
+            return False
+        model = load_model(self.folder / BEST, str(self.device), refine="none")  # the last, as nothing is validated
+        in_process = self.device.type == "cpu" or self.fold.runs_at_once > 1
+        found, _ = score_samples(model, self.scored, self.fold.schema, in_process=in_process)
+        predictions = {sample.path.name: _packed(limbs) for sample, limbs in zip(self.scored, found)}
+        last = read_json(self.folder / SUMMARY)["history"][-1]
+        save_state(self.folder / _PREDICTIONS, _KIND, _VERSION, {"predictions": predictions, "last": last})
+        (self.folder / LAST).unlink(missing_ok=True)  # most of the run's size, and now of no use
+        return True
+
+    def _train(self, log: Log) -> bool:
         arm, folder = self.arm, self.folder
         write_atomically(folder / _TERMS, orjson.dumps(self.terms(), option=orjson.OPT_INDENT_2))
         resume = (folder / LAST).exists()
@@ -99,24 +112,16 @@ class Run:
         result = train(
             self.dataset, folder, self.settings, arm.recipe, self.device, arm.init, resume, log=log, fold=self.fold
         )
-        if result.interrupted:
-            return False
-        model = load_model(folder / LAST, str(self.device), refine="none")
-        in_process = self.device.type == "cpu" or self.fold.runs_at_once > 1
-        predictions, _ = score_samples(model, self.scored, self.fold.schema, in_process=in_process)
-        stored = {"predictions": list(map(_packed, predictions)), "last": result.history[-1]}
-        save_state(folder / _PREDICTIONS, _KIND, _VERSION, stored)
-        (folder / LAST).unlink()  # `best` has the same weights, in a quarter of the room
-        return True
+        return not result.interrupted
+
+    def _stored(self) -> dict[str, Any]:
+        return load_state(self.folder / _PREDICTIONS, _KIND, _VERSION)
 
     def outcome(self) -> tuple[list[ImageScore], dict[str, float]]:
         """The score of each painting, and the last row of the run's log."""
-        stored = load_state(self.folder / _PREDICTIONS, _KIND, _VERSION)
-        images = [
-            score_image(sample.annotation, _unpacked(packed, sample), self.fold.schema)
-            for sample, packed in zip(self.scored, stored["predictions"], strict=True)
-        ]
-        return images, stored["last"]
+        stored, schema = self._stored(), self.fold.schema
+        found = [_unpacked(stored["predictions"][sample.path.name], sample) for sample in self.scored]
+        return [score_image(own.annotation, limbs, schema) for own, limbs in zip(self.scored, found)], stored["last"]
 
 
 def _packed(found: Annotation) -> dict[str, torch.Tensor]:

@@ -98,8 +98,6 @@ class Loop:
                     if self.world.rank == 0 and (finished or seconds - self._drawn_at > _SECONDS_BETWEEN_PICTURES):
                         self.run_log.draw(self.learner, self.batches.samples)
                         self._drawn_at = seconds
-        if budget.interrupted:
-            self.log("Stopped. Add --resume to continue.")
 
     def _announce(self) -> None:
         settings, others = self.settings, self.world.size - 1

@@ -112,6 +112,8 @@ def train(
             return TrainResult(None, dataset)
         is_default, comparison = False, None
         if not fold:
+            if loop.budget.interrupted:
+                log("Stopped. Add --resume to continue.")
             is_default, comparison = promote(run, model.schema, splits["train"], fingerprints, str(world.device))
     return TrainResult(
         weights=folder / BEST,
