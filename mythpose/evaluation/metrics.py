@@ -38,7 +38,7 @@ class ImageScore:
     tags: tuple[str, ...]
     box: Outcome
     pose: Outcome
-    spurious: int
+    is_spurious: np.ndarray  # (D,) each predicted limb, best first
     found: np.ndarray  # (G,) each true limb
     figure_of_limb: np.ndarray  # (G,) a row of `figures`
     marks: np.ndarray  # (G, K) true visibility
@@ -50,6 +50,10 @@ class ImageScore:
     @property
     def matched(self) -> int:
         return int(self.found.sum())
+
+    @property
+    def spurious(self) -> int:
+        return int(self.is_spurious.sum())
 
     def agreement(self) -> float:
         """From 0 to 1: mean OKS, with a zero for each spurious limb as well."""
@@ -78,7 +82,7 @@ def score_image(truth: Annotation, found: Annotation, schema: Schema, conf: floa
         tags=truth.tags,
         box=box,
         pose=pose,
-        spurious=int((counted & (taken < 0)).sum()),
+        is_spurious=counted & (taken < 0),
         found=np.isin(np.arange(len(truth)), taken),
         figure_of_limb=np.unique(truth.figures, return_inverse=True)[1],
         marks=truth.keypoints[..., 2],

@@ -6,7 +6,7 @@ from typing import Any
 from thangka_data.utils.report import printable
 
 HEADLINE = ("box_map50", "pose_map50", "pck", "hidden_pck", "oks")
-_INTERVALS = "Brackets hold 95% intervals over the paintings."
+INTERVALS = "Brackets hold 95% intervals over the paintings."
 _DIFFERENCES = "* marks a paired difference whose interval excludes zero."
 Scores = dict[str, Any]
 
@@ -46,19 +46,26 @@ def _table(title: str, rows: dict[str, Scores], names: Sequence[str] = (), is_di
     return aligned(_cells(title, rows, names or _names(next(iter(rows.values()))), is_difference))
 
 
-def tabulate(scores: Scores) -> str:
+def score_tables(scores: Scores) -> dict[str, list[list[str]]]:
+    """By title, those that have any rows. The headings come first."""
     overall = _cells(scores["split"], {"all": scores} | scores["by_kind"], _names(scores))
     figure_columns = [
         name for name in _names(next(iter(scores["by_figure"].values()), {})) if not name.startswith("many_")
     ]
-    tables = [
-        aligned(list(zip(*overall))),  # too many scores for one line
-        _table("tag", scores["by_tag"], ("images", *HEADLINE)),
-        _table("figure", scores["by_figure"], figure_columns),
-        _table("part", scores["by_part"]),
-        _table("joint", scores["by_joint"] | scores["by_visibility"] | scores["by_group"]),
-        _INTERVALS if scores["intervals"] else "",
-    ]
+    tables = {"Scores": [list(row) for row in zip(*overall)]}  # too many scores for one line
+    for heading, rows, names in (
+        ("tag", scores["by_tag"], ("images", *HEADLINE)),
+        ("figure", scores["by_figure"], figure_columns),
+        ("part", scores["by_part"], ()),
+        ("joint", scores["by_joint"] | scores["by_visibility"] | scores["by_group"], ()),
+    ):
+        if rows:
+            tables[f"By {heading}"] = _cells(heading, rows, names or _names(next(iter(rows.values()))))
+    return tables
+
+
+def tabulate(scores: Scores) -> str:
+    tables = [*map(aligned, score_tables(scores).values()), INTERVALS if scores["intervals"] else ""]
     return "\n\n".join(filter(None, tables))
 
 
@@ -73,6 +80,6 @@ def tabulate_comparison(models: dict[str, Scores], differences: dict[str, Scores
         aligned(list(zip(*columns))),
         *(_table(f"{label} by tag", row["by_tag"], ("images", *HEADLINE)) for label, row in numbered.items()),
         *(_table(label, row.get("by_tag", {}), ("images", *HEADLINE), True) for label, row in gains.items()),
-        f"{_INTERVALS} {_DIFFERENCES}",
+        f"{INTERVALS} {_DIFFERENCES}",
     ]
     return "\n\n".join(filter(None, tables))
