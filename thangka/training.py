@@ -12,7 +12,7 @@ from mythpose.training.result import TrainResult
 from mythpose.training.settings import TrainSettings
 from mythpose.training.train import train as run_training
 from thangka.arguments import Count, ImageSize, Log, Minutes, Seed, Share, command, optional_path
-from thangka.effects import ROBE_R, make_recipe
+from thangka.effects import ROBE_R, Strength, make_recipe
 from thangka_data.augment.recipe import Recipe
 from thangka_data.utils.files import StrPath
 from thangka_torch.devices import choose_device
@@ -47,6 +47,7 @@ def train(
     cyclegan: bool = False,
     generator: StrPath | None = None,
     wear: bool = False,
+    strength: Strength = 1.0,
     transforms: StrPath | None = None,
     include_seen: bool = False,
     resume: bool = False,
@@ -77,7 +78,8 @@ OPTIONS = {
 def prepare_training(device_type: str, options: dict[str, Any]) -> tuple[TrainSettings, Recipe, Path | None]:
     """The settings, effects and first weights, from a value for each of `OPTIONS`."""
     effects = inspect.signature(make_recipe).parameters
-    recipe = make_recipe(**{name: value for name, value in options.items() if name in effects})
+    painted = {name: value for name, value in options.items() if name in effects}
+    recipe = make_recipe(**painted, varied_robes=options["preset"] != "paper")
     choices = {name: value for name, value in options.items() if name not in effects}
     choices |= {"without": tuple(options["without"]), "init": str(options["init"]) if options["init"] else None}
     settings, start = choose_training(device_type, **choices)
