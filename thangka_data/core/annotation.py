@@ -86,14 +86,14 @@ class Annotation:
         return result if keep.all() else result.select(keep)
 
     def central_figure(self, schema: Schema) -> int | None:
-        """The figure with the largest torso; failing torsos, the one with the largest limb."""
+        """The figure whose torso is largest and nearest to the middle; failing torsos, likewise by any limb."""
         if not len(self):
             return None
-        bodies = schema.with_role("body")
-        ranks = [
-            (part in bodies, area) for part, area in zip(self.classes.tolist(), box_areas(self.boxes_xyxy).tolist())
-        ]
-        return int(self.figures[ranks.index(max(ranks))])
+        centres = (self.boxes_xyxy[:, :2] + self.boxes_xyxy[:, 2:]) / 2
+        off_centre = np.hypot(*(centres / self.size_wh - 0.5).T)
+        prominence = np.sqrt(box_areas(self.boxes_xyxy)) * (1 - off_centre)
+        is_body = np.isin(self.classes, schema.with_role("body"))
+        return int(self.figures[np.lexsort((prominence, is_body))[-1]])
 
     def figure_kinds(self, schema: Schema) -> dict[int, str]:
         parts: dict[int, list[int]] = {}
