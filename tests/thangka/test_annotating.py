@@ -109,10 +109,15 @@ def test_each_scan_opens_with_its_prediction_in_the_queues_order(found, sitting,
     assert [file.path for file in make_worklist(Path("found")).files] == [*found[1:], found[0]]
 
 
+def test_copying_has_a_limit(found, sitting, monkeypatch):
+    monkeypatch.setattr("thangka_data.review.workspace._link_or_copy", lambda *_: 10**9)
+    assert "only 2 were opened" in sitting("found").findings[0].message
+
+
 def test_new_files_for_images_that_share_a_stem_and_files_that_embed_their_image(sitting):
     def work(images, files, _):
         assert len(images) == 3 and images[2].read_bytes() == b"pixels"
-        for image, file in zip(images[:2], files):
+        for image, file in zip(images, files):
             file.write_bytes(labelme.dump(painting(0)[1], SCHEMA, image.name))
 
     for suffix in (".jpg", ".png"):
@@ -120,7 +125,8 @@ def test_new_files_for_images_that_share_a_stem_and_files_that_embed_their_image
     Path("scans/a.json").rename("scans/b.json")
     edit("scans/b.json", lambda document: document.update(imagePath="", imageData=base64.b64encode(b"pixels").decode()))
     saved = sitting("scans", work).saved
-    assert {file.name: read(file)["imagePath"] for file in saved} == {"a_jpg.json": "a.jpg", "a_png.json": "a.png"}
+    assert {file.stem: read(file)["imagePath"] for file in saved} == {"a_jpg": "a.jpg", "a_png": "a.png", "b": ""}
+    assert labelme.embedded_image(read("scans/b.json")) == b"pixels"
 
 
 def test_files_that_cannot_be_opened_are_named_and_left_alone(found, sitting):

@@ -4,6 +4,7 @@ Labelme lists one folder's images by name, and gives each the file of its stem. 
 to the images, beside working copies of their files, and each saved copy is passed on to the real file.
 """
 
+import base64
 import os
 import shutil
 import zlib
@@ -31,8 +32,9 @@ _MOST_COPIED_BYTES = 10**9  # where images cannot be linked
 
 class _Copy(msgspec.Struct):
     file: str  # the real one, from the folder
-    image_path: str  # as that file states it
+    image_path: str  # for that file to state
     link: str  # the image's name in the workspace
+    embedded: bool  # the image is nowhere but in that file
     file_stamp: str  # of the real file when we last read or wrote it; empty if there is none
     checksum: int | None  # of the copy at that time
 
@@ -57,16 +59,16 @@ class Workspace:
         copied = 0
         for number, file in enumerate(progress(files, "Opening", len(files)), 1):
             if copied > _MOST_COPIED_BYTES:
-                message = f"its drive holds no links, so only {number - 1:,} images were opened; run again for more"
+                message = f"its images cannot be linked, so only {number - 1:,} were opened; run again for more"
                 self.findings.append(warning("limit", message).about(str(self.folder)))
                 break
             try:
-                copied += self._add(file, number)
+                copied += self._add(file, str(number).zfill(len(str(len(files)))))
             except ThangkaError as cause:
                 self.findings.append(refusal(cause, str(file.path)))
         self._write_index()
 
-    def _add(self, file: LabelFile, number: int) -> int:
+    def _add(self, file: LabelFile, number: str) -> int:
         """Returns the bytes that its image takes."""
         below, file_stamp = file.path.relative_to(self.folder), size_and_date(file.path)
         if any("\ud800" <= letter <= "\udfff" for letter in f"{below}{file.image}"):
@@ -84,7 +86,7 @@ class Workspace:
             content = _dump(document, link.name)
             (self.path / name).write_bytes(content)
             checksum = zlib.crc32(content)
-        self._copies[name] = _Copy(str(below), image_path, link.name, file_stamp, checksum)
+        self._copies[name] = _Copy(str(below), image_path, link.name, not file.image, file_stamp, checksum)
         self._stamps[name] = size_and_date(self.path / name)
         return size
 
@@ -100,7 +102,10 @@ class Workspace:
     def _save(self, copy: _Copy, saved: bytes) -> None:
         if zlib.crc32(saved) == copy.checksum:
             return
-        file, content = self.folder / copy.file, _dump(orjson.loads(saved), copy.image_path)
+        document = orjson.loads(saved)
+        if copy.embedded:  # Labelme 6 and later drop it
+            document["imageData"] = base64.b64encode((self.path / copy.link).read_bytes()).decode()
+        file, content = self.folder / copy.file, _dump(document, copy.image_path)
         if size_and_date(file) == copy.file_stamp or may_replace(file):  # `predict` may have run meanwhile
             write_atomically(file, content)
         else:
@@ -140,7 +145,9 @@ class Workspace:
             index = msgspec.json.decode((self.path / _INDEX).read_bytes(), type=_Index)
         except msgspec.DecodeError as cause:
             raise ThangkaError(f"{self.path} is damaged ({cause}); save what you need of it, and delete it") from None
-        self._copies = {name: copy for name, copy in index.copies.items() if is_below(name) and is_below(copy.file)}
+        self._copies = {
+            name: copy for name, copy in index.copies.items() if all(map(is_below, (name, copy.file, copy.link)))
+        }
 
     def _write_index(self) -> None:
         write_atomically(self.path / _INDEX, msgspec.json.encode(_Index(copies=self._copies)))
@@ -162,8 +169,8 @@ def workspace_in(folder: Path) -> Iterator[Workspace]:
 
 
 def _link_or_copy(image: Path, link: Path) -> int:
-    """Windows allows symbolic links only to some users, and hard links only within a drive."""
-    for make_link in (os.symlink, os.link):
+    """Windows allows symbolic links only to some users, and cannot delete a hard link to a read-only file."""
+    for make_link in (os.symlink, os.link) if os.access(image, os.W_OK) else (os.symlink,):
         with suppress(OSError):
             make_link(image, link)
             return 0
