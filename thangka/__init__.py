@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from gan.apply import AgedImages
     from gan.train import GanRun
     from mythpose.predictor import Predictor
+    from mythpose.study.results import Study
     from mythpose.training.result import TrainResult
     from thangka import transforms
     from thangka.annotating import AnnotateResult, annotate
@@ -20,10 +21,12 @@ if TYPE_CHECKING:
     from thangka.damage import apply_gan, train_gan
     from thangka.dataset import Dataset
     from thangka.diffing import Diff, diff
+    from thangka.drafting import schema
     from thangka.evaluating import Evaluation, evaluate
     from thangka.exporting import ExportResult, export
     from thangka.predicting import Predictions, predict
     from thangka.reporting import Stats, stats
+    from thangka.studying import study
     from thangka.synthesising import Synthesis, synth
     from thangka.texturing import CutTextures, TextureList, TextureSheet, cut_textures, list_textures, preview_textures
     from thangka.training import train
@@ -32,6 +35,7 @@ if TYPE_CHECKING:
     from thangka_data.core.schema import Schema
     from thangka_data.dataset.results import Conversion, LabelmeExport
     from thangka_data.dataset.source_samples import SourceSamples
+    from thangka_data.drafting.draft import SchemaDraft
     from thangka_data.sources.results import Check
 
 # Each name is imported on first use, so that a light command never pays for torch.
@@ -39,6 +43,7 @@ _NAMES = {
     "gan.apply": "AgedImages",
     "gan.train": "GanRun",
     "mythpose.predictor": "Predictor",
+    "mythpose.study.results": "Study",
     "mythpose.training.result": "TrainResult",
     "thangka.annotating": "AnnotateResult annotate",
     "thangka.augmenting": "augment",
@@ -46,10 +51,12 @@ _NAMES = {
     "thangka.damage": "apply_gan train_gan",
     "thangka.dataset": "Dataset",
     "thangka.diffing": "Diff diff",
+    "thangka.drafting": "schema",
     "thangka.evaluating": "Evaluation evaluate",
     "thangka.exporting": "ExportResult export",
     "thangka.predicting": "Predictions predict",
     "thangka.reporting": "Stats stats",
+    "thangka.studying": "study",
     "thangka.synthesising": "Synthesis synth",
     "thangka.texturing": "CutTextures TextureList TextureSheet cut_textures list_textures preview_textures",
     "thangka.training": "train",
@@ -58,6 +65,7 @@ _NAMES = {
     "thangka_data.core.schema": "Schema",
     "thangka_data.dataset.results": "Conversion LabelmeExport",
     "thangka_data.dataset.source_samples": "SourceSamples",
+    "thangka_data.drafting.draft": "SchemaDraft",
     "thangka_data.sources.results": "Check",
 }
 _MODULES = {name: module for module, names in _NAMES.items() for name in names.split()}
@@ -80,8 +88,10 @@ __all__ = [
     "Predictor",
     "Preview",
     "Schema",
+    "SchemaDraft",
     "SourceSamples",
     "Stats",
+    "Study",
     "Synthesis",
     "TextureList",
     "TextureSheet",
@@ -101,7 +111,9 @@ __all__ = [
     "predict",
     "preview_textures",
     "read",
+    "schema",
     "stats",
+    "study",
     "synth",
     "train",
     "train_gan",
