@@ -8,9 +8,8 @@ from msgspec import Meta
 
 from thangka.arguments import Seed, Share, command, existing, text_encoding
 from thangka_data.dataset.build import build_dataset
-from thangka_data.dataset.labelme_export import write_labelme
 from thangka_data.dataset.options import DEFAULT_SCHEMA, ConvertOptions, schema_for
-from thangka_data.dataset.results import Conversion, LabelmeExport
+from thangka_data.dataset.results import Conversion, DatasetExport, LabelmeExport
 from thangka_data.dataset.source_samples import SourceSamples, read_sources
 from thangka_data.errors import UsageError
 from thangka_data.sources.painting import ReadSettings
@@ -36,40 +35,49 @@ def convert(
     unreviewed: bool | None = None,
     replace: bool = False,
     dry_run: bool = False,
-    to: Literal["dataset", "labelme"] = "dataset",
-) -> Conversion | LabelmeExport:
+    to: Literal["dataset", "labelme", "cvat", "mmpose", "huggingface"] = "dataset",
+) -> Conversion | LabelmeExport | DatasetExport:
     """Convert Labelme, COCO, YOLO or MPII files into a YOLO and COCO dataset, or bring one up to date.
 
     A dataset remembers its sources and options, so None means "as last time". New sources are added to the earlier
     ones unless `replace` is set. The result has `counts`, `left_out`, `changes` and `findings`.
+    With `to`, the sources are written into `out` for another tool instead.
     """
     if 0 < (max_side or 0) < _LEAST_SIDE:
         raise UsageError(f"--max-side cannot be {max_side}: give {_LEAST_SIDE} or more, or 0 for no limit")
     if (val or 0) + (test or 0) >= 1:
         raise UsageError("--val and --test must leave a share for training")
+    options = ConvertOptions(
+        schema=_schema_name(schema),
+        encoding=encoding and text_encoding(encoding),
+        val=val,
+        test=test,
+        seed=seed,
+        max_side=max_side,
+        mask_ignored=mask_ignored,
+        unreviewed=unreviewed,
+        fast=fast,
+        replace=replace,
+        dry_run=dry_run,
+    )
     if to == "dataset":
-        options = ConvertOptions(
-            schema=_schema_name(schema),
-            encoding=encoding and text_encoding(encoding),
-            val=val,
-            test=test,
-            seed=seed,
-            max_side=max_side,
-            mask_ignored=mask_ignored,
-            unreviewed=unreviewed,
-            fast=fast,
-            replace=replace,
-            dry_run=dry_run,
-        )
         return build_dataset(list(map(existing, sources)), Path(out), options)
     if Path(out) == Path("dataset"):
-        raise UsageError("--to labelme needs an --out folder")
+        raise UsageError(f"--to {to} needs an --out folder")
+    is_for_training = to in ("mmpose", "huggingface")
     of_datasets = {"val": val, "test": test, "seed": seed, "mask-ignored": mask_ignored, "unreviewed": unreviewed}
-    for name, value in (of_datasets | {"fast": fast or None, "replace": replace or None}).items():
+    unused = {} if is_for_training else of_datasets | {"fast": fast or None}
+    for name, value in (unused | {"replace": replace or None}).items():
         if value is not None:
-            raise UsageError(f"--{name} has no effect with --to labelme")
+            raise UsageError(f"--{name} has no effect with --to {to}")
     paths, settings = _to_read(sources, schema, encoding or "utf-8", max_side)
-    return write_labelme(paths, Path(out), settings, dry_run)
+    # Imported here, since a plain `convert` should start quickly.
+    from thangka_data.dataset import cvat_export, exports, labelme_export
+
+    if is_for_training:
+        return exports.export_dataset(paths, Path(out), to, options)
+    write = cvat_export.write_cvat if to == "cvat" else labelme_export.write_labelme
+    return write(paths, Path(out), settings, dry_run)
 
 
 @command

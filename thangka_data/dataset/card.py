@@ -2,8 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
-from pathlib import Path
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import msgspec
@@ -14,7 +13,7 @@ from thangka_data.core.schema import Schema
 from thangka_data.dataset.folder import PackedSplit
 from thangka_data.dataset.manifest import Manifest
 from thangka_data.dataset.splits_file import GROUP
-from thangka_data.formats.dataset_layout import AUGMENTED, SPLITS, coco_file
+from thangka_data.formats.dataset_layout import AUGMENTED, SPLITS
 from thangka_data.utils.report import counted, printable
 
 _MARKUP = re.compile(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])")  # an underscore inside a word is none
@@ -44,12 +43,9 @@ class Labels(NamedTuple):
     provenance_json: list[msgspec.Raw]  # of the augmented copies
 
 
-def read_labels(folder_of: Callable[[str], Path]) -> Labels:
-    """`folder_of` says which folder holds a COCO file."""
-    present = [split for split in (*SPLITS, AUGMENTED) if (folder_of(coco_file(split)) / coco_file(split)).is_file()]
-    splits = {split: PackedSplit(folder_of(coco_file(split)), split) for split in dict.fromkeys(["train", *present])}
+def labels_of(splits: dict[str, PackedSplit]) -> Labels:
     provenance = [entry.augmentation for split in splits.values() for entry in split.entries if entry.augmentation]
-    by_split = {split: splits[split].labels if split in splits else [] for split in (*SPLITS, AUGMENTED)}
+    by_split = {name: splits[name].labels if name in splits else [] for name in (*SPLITS, AUGMENTED)}
     return Labels(splits["train"].schema, by_split, provenance)
 
 

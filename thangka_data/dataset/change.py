@@ -9,12 +9,23 @@ from typing import Self
 import msgspec
 
 from thangka_data.dataset import journal
-from thangka_data.dataset.card import DATASET_FILES, Labels, data_card, read_labels
+from thangka_data.dataset.card import DATASET_FILES, Labels, data_card, labels_of
 from thangka_data.dataset.content_hash import Digests, hash_contents
 from thangka_data.dataset.edits import checksum, checksum_of
+from thangka_data.dataset.folder import PackedSplit
 from thangka_data.dataset.manifest import Files, Manifest
 from thangka_data.errors import ThangkaError
-from thangka_data.formats.dataset_layout import EDITABLE, MANIFEST, README, SPARE_CARD, WORK_FOLDER, folders_of
+from thangka_data.formats.dataset_layout import (
+    AUGMENTED,
+    EDITABLE,
+    MANIFEST,
+    README,
+    SPARE_CARD,
+    SPLITS,
+    WORK_FOLDER,
+    coco_file,
+    folders_of,
+)
 from thangka_data.utils.files import size_and_date
 
 _SPARE_BYTES = 20 * 2**20
@@ -89,7 +100,11 @@ class Change:
         known = manifest.digests | self.digests
         manifest.content_hash, manifest.digests = hash_contents(lambda path: f"{folder_of(path)}/{path}", known)
         card = self._place_of_card(manifest)
-        self.write_if_different(card, data_card(labels or read_labels(folder_of), manifest, DATASET_FILES).encode())
+        if labels is None:
+            folders = {split: folder_of(coco_file(split)) for split in (*SPLITS, AUGMENTED)}
+            present = [split for split in folders if split == "train" or (folders[split] / coco_file(split)).is_file()]
+            labels = labels_of({split: PackedSplit(folders[split], split) for split in present})
+        self.write_if_different(card, data_card(labels, manifest, DATASET_FILES).encode())
         files[card] = ()
         require_ours(self.root, files, manifest.files)
         removals = [path for path in manifest.files if path not in files]

@@ -138,11 +138,11 @@ def _stage_coco(change: Change, plan: Plan, schema: Schema) -> Iterator[None]:
     for split in plan.coco_splits:
         members = sorted((member for member in plan.members if member[0].split == split), key=lambda m: m[0].name)
         with open(change.staging / coco_file(split), "wb") as file:
-            for piece in coco.dump_packed(((_entry(row, p), p.labels) for row, p in members), schema):
+            for piece in coco.dump_packed(((coco_entry(row.name, p), p.labels) for row, p in members), schema):
                 file.write(piece)
                 yield
 
 
-def _entry(row: Row, painting: Painting) -> coco.Entry:
+def coco_entry(name: str, painting: Painting) -> coco.Entry:
     marks = {"unreviewed": painting.unreviewed, "edited": painting.edited}
-    return {"file_name": row.name} | {key: True for key, applies in marks.items() if applies}
+    return {"file_name": name} | {key: True for key, applies in marks.items() if applies}

@@ -99,3 +99,26 @@ class LabelmeExport:
         if self.counts["kept"]:
             summary += f"; {self.counts['kept']:,} were there already"
         return "\n".join([f"{summary}.", *left_out_lines(self.left_out)])
+
+
+@dataclass
+class DatasetExport:
+    """Of `convert --to` cvat, mmpose or huggingface. `counts` is empty if no painting could be converted."""
+
+    out: Path
+    counts: dict[str, int]  # images, by split
+    left_out: dict[str, int]  # images, by reason
+    findings: list[Finding]
+    dry_run: bool
+    content_hash: str | None = None  # of the dataset that was written; CVAT gets none
+
+    def as_dict(self) -> dict[str, Any]:
+        return asdict(self) | {"out": str(self.out)}
+
+    def __str__(self) -> str:
+        if not self.counts:
+            return "\n".join([*left_out_lines(self.left_out), "Nothing was written."])
+        verb = "would write" if self.dry_run else "wrote"
+        sizes = ", ".join(f"{count:,} {split}" for split, count in self.counts.items())
+        summary = f"{self.out}: {verb} {counted(sum(self.counts.values()), 'image')} ({sizes})."
+        return "\n".join([summary, *left_out_lines(self.left_out)])
