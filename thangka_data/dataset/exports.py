@@ -1,4 +1,4 @@
-"""`convert --to mmpose` and `--to huggingface`: a dataset, with its splits and augmented copies, for another trainer."""
+"""`convert --to mmpose` and `--to huggingface`: a dataset, with its splits and copies, for another trainer."""
 
 import json
 import shutil
@@ -10,14 +10,14 @@ from thangka_data.dataset.build import build_dataset
 from thangka_data.dataset.card import data_card, labels_of
 from thangka_data.dataset.content_hash import content_hash
 from thangka_data.dataset.export_folder import replacing, require_replaceable
-from thangka_data.dataset.folder import PackedSplit, is_dataset
+from thangka_data.dataset.folder import PackedSplit
 from thangka_data.dataset.lock import reading
 from thangka_data.dataset.manifest import load_manifest
 from thangka_data.dataset.options import ConvertOptions
 from thangka_data.dataset.results import DatasetExport
 from thangka_data.dataset.splits_file import require_applied
 from thangka_data.formats import huggingface, mmpose
-from thangka_data.formats.dataset_layout import AUGMENTED, README, SPLITS, WORK_FOLDER, coco_file, image_file
+from thangka_data.formats.dataset_layout import AUGMENTED, MANIFEST, README, SPLITS, WORK_FOLDER, coco_file, image_file
 from thangka_data.utils.files import read_json
 from thangka_data.utils.parallel import progress
 
@@ -27,8 +27,8 @@ Transfer = Callable[[Path, Path], object]
 def export_dataset(sources: Sequence[Path], out: Path, to: str, options: ConvertOptions) -> DatasetExport:
     """A dataset goes as it is, unless options are given. Other sources are made into one first."""
     result = DatasetExport(out, {}, {}, [], options.dry_run)
-    as_it_is = len(sources) == 1 and is_dataset(sources[0]) and options == ConvertOptions(dry_run=options.dry_run)
-    if as_it_is:
+    is_dataset = len(sources) == 1 and (sources[0] / MANIFEST).is_file()
+    if is_dataset and options == ConvertOptions(dry_run=options.dry_run):
         with reading(sources[0]):
             require_applied(sources[0])
             splits = _splits(sources[0])

@@ -6,7 +6,7 @@ from typing import Any
 
 from thangka_data.core.schema import read_yaml
 from thangka_data.errors import Finding, ThangkaError, refusal, warning
-from thangka_data.formats import yolo
+from thangka_data.formats import cvat, yolo
 from thangka_data.utils.files import read_json
 
 MAX_FILE_BYTES = 512 * 2**20
@@ -19,7 +19,7 @@ def load_document(path: str, encoding: str) -> Any:
     if os.path.getsize(path) > MAX_FILE_BYTES:
         raise ThangkaError(f"is over the limit of {MAX_FILE_BYTES >> 20} MB; save it without image data", "limit")
     document = read_yaml(Path(path)) if path.lower().endswith(YAML_SUFFIXES) else read_json(path, encoding)
-    return yolo.as_settings(document)
+    return cvat.to_coco(yolo.as_settings(document))
 
 
 def unreadable(cause: Exception) -> Finding:
