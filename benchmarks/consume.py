@@ -6,12 +6,9 @@ from pathlib import Path
 
 
 def cvat(export, back):
-    """Boxes are dropped on the way, as CVAT's own importer drops them."""
     import datumaro
 
     dataset = datumaro.Dataset.import_from(export, "coco_person_keypoints")
-    for item in dataset:
-        item.annotations[:] = [shape for shape in item.annotations if shape.type != datumaro.AnnotationType.bbox]
     dataset.export(back, "coco_person_keypoints", save_media=True)
 
 

@@ -9,7 +9,7 @@ from thangka_data.duplicates.features import Features, find_features
 from thangka_data.duplicates.signatures import SIGNATURE_BYTES, signature
 from thangka_data.imaging.images import ImageSource, read_reduced
 
-FINGERPRINT_VERSION = 2  # those of different versions cannot be compared
+FINGERPRINT_VERSION = 1  # those of different versions cannot be compared
 LEAST_SIDE = 300  # decode at least this large
 
 _HEADER = np.dtype([("signature", np.uint8, SIGNATURE_BYTES), ("corner", "<c8")])

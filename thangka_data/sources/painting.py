@@ -13,7 +13,7 @@ from thangka_data.core.schema import Schema
 from thangka_data.errors import ThangkaError, has_error
 from thangka_data.formats import labelme
 from thangka_data.formats.augmented_copies import original_stem
-from thangka_data.imaging.images import ImageSource, fitted_size, probe
+from thangka_data.imaging.images import DECODER_VERSION, ImageSource, fitted_size, probe
 from thangka_data.linking.draft import Draft
 from thangka_data.sources.checks import check
 from thangka_data.sources.frames import labelled_frame, to_upright, upright
@@ -55,7 +55,8 @@ class Painting(msgspec.Struct, array_like=True, gc=False):
     @property
     def image_key(self) -> str:
         """Under this, the cache holds what is known of the image."""
-        return short_hash(f"{self.path} {self.stamp}")
+        decoder = "" if self.copyable else f" {DECODER_VERSION}"
+        return short_hash(f"{self.path} {self.stamp}{decoder}")
 
     @property
     def train_only(self) -> str | None:
