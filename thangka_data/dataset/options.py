@@ -16,6 +16,7 @@ from thangka_data.errors import ThangkaError, UsageError
 from thangka_data.formats.dataset_layout import coco_file
 from thangka_data.formats.own_coco import schema_in
 from thangka_data.sources.painting import ReadSettings
+from thangka_data.sources.stated_flips import with_stated_flips
 
 DEFAULT_SCHEMA = "default"
 
@@ -41,7 +42,7 @@ class ConvertOptions:
 def schema_for(sources: Sequence[Path], given: str | None) -> Schema:
     """The one given; else that of a dataset among the sources; else ours."""
     if given is not None:
-        return default_schema() if given == DEFAULT_SCHEMA else load_schema(Path(given))
+        return default_schema() if given == DEFAULT_SCHEMA else with_stated_flips(load_schema(Path(given)), sources)
     carried = (schema_in(source / coco_file("train")) for source in sources if is_dataset(source))
     return next(filter(None, carried), default_schema())
 
@@ -57,7 +58,7 @@ def resolve(
         if options.schema and options.schema != DEFAULT_SCHEMA:
             given["schema_file"] = relative_to_dataset(Path(options.schema), root)
     elif before.schema_file and (file := from_dataset(before.schema_file, root)).is_file():
-        schema = load_schema(file)
+        schema = with_stated_flips(load_schema(file), sources)
     else:
         schema = default_schema() if before.schema is None else Schema(before.schema)
     given["schema"] = None if schema.document == default_schema().document else schema.document

@@ -29,8 +29,10 @@ def marked(jpeg: bytes) -> bytes:
 
 
 def is_copy(image: str | bytes) -> bool:
-    """By its mark; those of format 1 have none, and are known by their folder."""
+    """By its mark; those of format 1 have none, and are known by their folder and name."""
     if isinstance(image, bytes):
         return _COMMENT in image[:_HEADER_BYTES]
     with open_regular(image) as file:
-        return image.split(os.sep)[-3:-1] == ["images", AUGMENTED] or is_copy(file.read(_HEADER_BYTES))
+        *folders, name = image.split(os.sep)
+        in_folder = folders[-2:] == ["images", AUGMENTED] and original_stem(os.path.splitext(name)[0]) is not None
+        return in_folder or is_copy(file.read(_HEADER_BYTES))
