@@ -1,23 +1,47 @@
-"""Counts of images, figures, limbs and joints."""
+"""Counts of images, figures, limbs and joints, and tables of them."""
 
-from collections import Counter
-from typing import Any
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from thangka_data.core.annotation import ABSENT, HIDDEN, VISIBLE
 from thangka_data.core.schema import Schema
 from thangka_data.dataset.folder import Sample
-from thangka_data.formats.dataset_layout import AUGMENTED, SPLITS
+from thangka_data.formats.dataset_layout import AUGMENTED
+from thangka_data.utils.report import printable
 
+UNSPLIT = "unsplit"  # the paintings of a source that states no split for them
 _VISIBILITIES = {"visible": VISIBLE, "hidden": HIDDEN, "absent": ABSENT}
+_COLUMN_WIDTH = 11
 Counts = dict[str, Any]
 
 
-def count(schema: Schema, samples: dict[str, list[Sample]]) -> Counts:
-    """`total` is of the paintings: it leaves out their augmented copies."""
-    splits = {split: _count(schema, members) for split, members in samples.items()}
-    return {"total": _sum([splits[split] for split in SPLITS]), "splits": splits}
+class Table(NamedTuple):
+    title: str
+    rows: list[list[Any]]  # the headings first
+    remark: str = ""
+
+
+def count(schema: Schema, samples: Mapping[str, Sequence[Sample]]) -> Counts:
+    """`total` and `tags` are of the paintings: they leave out the augmented copies."""
+    splits, tags = {}, defaultdict(list)
+    for split, members in samples.items():
+        by_tags = defaultdict(list)  # so that a painting is counted once, however many tags it has
+        for sample in members:
+            by_tags[() if split == AUGMENTED else sample.annotation.tags].append(sample)
+        counted = {names: _count(schema, alike) for names, alike in by_tags.items()}
+        splits[split] = _sum([_count(schema, []), *counted.values()])
+        splits[split]["images_by_tag"] = images = Counter[str]()
+        for names, counts in counted.items():
+            for name in names:
+                tags[name].append(counts)
+                images[name] += counts["images"]
+    for counts in splits.values():
+        counts["images_by_tag"] = {name: counts["images_by_tag"][name] for name in sorted(tags)}
+    total = _sum([counts for split, counts in splits.items() if split != AUGMENTED])
+    return {"total": total, "splits": splits, "tags": {name: _sum(tags[name]) for name in sorted(tags)}}
 
 
 def _count(schema: Schema, samples: list[Sample]) -> Counts:
@@ -35,7 +59,7 @@ def _count(schema: Schema, samples: list[Sample]) -> Counts:
         "limbs_by_part": {name: int((classes == part).sum()) for part, name in enumerate(schema.part_names)},
         "ignore_regions": sum(len(annotation.ignore_xyxy) for annotation in annotations),
         "joints": {
-            joint.name: _count_visibilities(visibilities[classes == joint.part, slot])
+            joint.name: _count_visibilities(visibilities[schema.slots_of_part[classes, slot], slot])
             for slot, joint in enumerate(schema.joints)
         },
     }
@@ -51,25 +75,46 @@ def _sum(counts: list[Any]) -> Any:
     return {key: _sum([one[key] for one in counts]) for key in counts[0]}
 
 
-def tabulate(counts: Counts) -> str:
-    columns = {split: counts["splits"][split] for split in SPLITS} | {"total": counts["total"]}
-    if counts["splits"][AUGMENTED]["images"]:
+def count_tables(counts: Counts) -> list[Table]:
+    splits = [split for split in counts["splits"] if split != AUGMENTED]
+    if splits == [UNSPLIT]:
+        splits = []
+    columns = {split: counts["splits"][split] for split in splits} | {"total": counts["total"]}
+    if counts["splits"].get(AUGMENTED, {}).get("images"):
         columns[AUGMENTED] = counts["splits"][AUGMENTED]
+    tables = [Table("Totals", _split_rows(columns), "An image is of its central figure's kind.")]
+    if counts["tags"]:
+        tables.append(Table("By tag", _tag_rows(counts, splits)))
+    joints = [[f"  {name}", *joint.values()] for name, joint in counts["total"]["joints"].items()]
+    return [*tables, Table("Joints", [["joints in total", *_VISIBILITIES], *joints])]
+
+
+def _split_rows(columns: dict[str, Counts]) -> list[list[Any]]:
     rows: list[list[Any]] = [["", *columns]]
     for name, detail in (("images", "images_by_kind"), ("figures", "figures_by_kind"), ("limbs", "limbs_by_part")):
         rows.append([name, *(column[name] for column in columns.values())])
-        rows += [[f"  {key}", *(column[detail][key] for column in columns.values())] for key in counts["total"][detail]]
+        for key in columns["total"][detail]:
+            rows.append([f"  {key}", *(column[detail][key] for column in columns.values())])
     rows.append(["ignore regions", *(column["ignore_regions"] for column in columns.values())])
     for word in _VISIBILITIES:
         rows.append([f"{word} joints", *(sum(joint[word] for joint in c["joints"].values()) for c in columns.values())])
-    rows += [[], ["joints in total", *_VISIBILITIES]]
-    rows += [[f"  {name}", *joint.values()] for name, joint in counts["total"]["joints"].items()]
-    width = max(len(row[0]) for row in rows if row)
-    return "\n".join(_format_row(row, width) for row in rows)
+    return rows
+
+
+def _tag_rows(counts: Counts, splits: list[str]) -> list[list[Any]]:
+    rows: list[list[Any]] = [["by tag", *splits, "images", "figures", "limbs"]]
+    for tag, own in counts["tags"].items():
+        images = [counts["splits"][split]["images_by_tag"][tag] for split in splits]
+        rows.append([f"  {tag}", *images, own["images"], own["figures"], own["limbs"]])
+    return rows
+
+
+def tabulate(counts: Counts) -> str:
+    tables = [[[printable(row[0]), *row[1:]] for row in table.rows] for table in count_tables(counts)]
+    width = max(len(row[0]) for rows in tables for row in rows)
+    return "\n\n".join("\n".join(_format_row(row, width) for row in rows) for rows in tables)
 
 
 def _format_row(row: list[Any], title_width: int) -> str:
-    if not row:
-        return ""
     title, *cells = row
-    return title.ljust(title_width) + "".join(f"{cell:>11}" for cell in cells)
+    return title.ljust(title_width) + "".join(f"{cell:>{_COLUMN_WIDTH}}" for cell in cells)

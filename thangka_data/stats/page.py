@@ -1,112 +1,147 @@
-"""`stats --html`: one page that needs no other file. Its data is JSON, which the page only ever shows as text."""
+"""The web page of `stats --html` and `eval --out`. Its data is JSON, which the page only ever shows as text."""
 
-import base64
-from collections import Counter
+import os
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-import cv2
 import msgspec
 import numpy as np
-import orjson
 
-from thangka_data.core.annotation import ABSENT
+from thangka_data.core.annotation import Annotation
 from thangka_data.core.schema import Schema
-from thangka_data.dataset.folder import Sample
-from thangka_data.dataset.manifest import load_manifest
 from thangka_data.errors import Finding, ThangkaError, refusal
-from thangka_data.formats.dataset_layout import AUGMENTED
-from thangka_data.imaging.images import encode_image
-from thangka_data.stats.counts import Counts
+from thangka_data.imaging.drawing import PART_COLOURS
+from thangka_data.stats.counts import Table
+from thangka_data.stats.entries import Entry
+from thangka_data.stats.previews import PictureMaker
 from thangka_data.utils.files import write_atomically
 from thangka_data.utils.parallel import parallel_map
+from thangka_data.utils.report import printable
 
-_THUMBNAIL_SIDES = (112, 280)
-_THUMBNAIL_PIXELS = 12_000**2  # of all together, as squares: this bounds the page's size
-_GRID = 1000  # coordinates are whole thousandths of the longer side
-_HEAT_CELLS = 48
+_WEB = Path(__file__).with_name("web")
+_SCRIPTS = ("data", "dom", "address", "picture", "zoom", "viewer", "gallery", "findings", "counts", "main")
+_GRID = 4000  # coordinates are whole steps, of which the longer side has this many
+_PREVIEWS_A_SCRIPT = 64
+_NO_EFFECTS = ("source", "mixed_with", "seed")  # the other keys of a copy's provenance are effects
 
 
-def write_page(root: Path, schema: Schema, splits: dict[str, list[Sample]], counts: Counts, out: Path) -> list[Finding]:
-    """Returns the images that could not be read."""
-    if out.suffix.lower() not in (".html", ".htm"):  # it may be a file that the user meant as input
-        raise ThangkaError(f"{out} is no name for a web page; end it in .html")
-    listed = [(split, sample) for split, samples in splits.items() for sample in samples]
-    paintings = [sample for split, sample in listed if split != AUGMENTED]
-    side = int(np.clip(np.sqrt(_THUMBNAIL_PIXELS / max(1, len(listed))), *_THUMBNAIL_SIDES))
-    samples = [sample for _, sample in listed]
-    sizes = (sample.annotation.size_wh for _, sample in listed)
-    thumbnails = list(parallel_map(partial(_thumbnail, side), samples, "Drawing", chunk=32, sizes_wh=sizes))
+class _Described(NamedTuple):
+    json: bytes
+    preview: str
+    large: str
+    finding: Finding | None
+
+
+def write_page(
+    out: Path,
+    title: str,
+    schema: Schema,
+    entries: Sequence[Entry],
+    tables: Sequence[Table],
+    heat_maps: Sequence[tuple[str, str]] = (),
+) -> list[Finding]:
+    """Returns the paintings whose images could not be read."""
+    maker = PictureMaker.for_page(out, len(entries))
+    sizes_wh = [entry.sample.annotation.size_wh for entry in entries if entry.sample]
+    described = list(parallel_map(partial(_describe, maker, schema), entries, "Drawing", chunk=32, sizes_wh=sizes_wh))
     data = {
-        "name": root.resolve().name,
-        "counts": counts,
-        "bones": [part.bones for part in schema.parts],
-        "perFigure": _limbs_per_figure(paintings, schema),
-        "sizes": _size_histogram(paintings),
-        "heat": _heat_maps(paintings, schema),
-        "findings": msgspec.to_builtins(load_manifest(root).findings),
-        "images": [
-            _gallery_entry(split, sample, picture, schema) for (split, sample), picture in zip(listed, thumbnails)
-        ],
+        "title": printable(title),
+        "grid": _GRID,
+        "parts": _parts(schema),
+        "tables": tables,
+        "heatMaps": heat_maps,
+        "entries": [msgspec.Raw(one.json) for one in described],
     }
-    before, after = Path(__file__).with_name("page.html").read_bytes().split(b"DATA_HERE")
-    write_atomically(out, before + orjson.dumps(data).replace(b"<", b"\\u003c") + after)
-    return [outcome for outcome in thumbnails if isinstance(outcome, Finding)]
+    write_atomically(out, _assemble(data, [one.preview for one in described]))
+    maker.remove_copies_except({one.large for one in described})
+    return [one.finding for one in described if one.finding]
 
 
-def _base64_jpeg(pixels: np.ndarray, quality: int) -> str:
-    return base64.b64encode(encode_image(pixels, ".jpg", quality)).decode()
+def _assemble(data: dict[str, Any], previews: list[str]) -> bytes:
+    """The previews come last and in pieces, so that the page works while the browser is still reading them."""
+    head, body = (_WEB / "page.html").read_bytes().split(b"<!-- style -->")
+    script = b"\n".join((_WEB / f"{name}.js").read_bytes() for name in _SCRIPTS)
+    pieces = [head, b"<style>\n", (_WEB / "page.css").read_bytes(), b"</style>", body]
+    pieces += [b'<script type="application/json" id="data">', _inert_json(data), b"</script>\n"]
+    pieces += [b"<script>\n", script, b"</script>\n"]
+    for start in range(0, len(previews), _PREVIEWS_A_SCRIPT):
+        some = msgspec.json.encode(previews[start : start + _PREVIEWS_A_SCRIPT])
+        pieces.append(b"<script>addPreviews(%d, %s)</script>\n" % (start, some))
+    return b"".join(pieces)
 
 
-def _thumbnail(side: int, sample: Sample) -> str | Finding:
-    try:
-        return _base64_jpeg(sample.read(side).fitted(side), 55)
-    except (ThangkaError, OSError) as cause:
-        return refusal(cause, str(sample.path))
+def _inert_json(data: Any) -> bytes:
+    """No name in it can end its element."""
+    return msgspec.json.encode(data).replace(b"<", b"\\u003c")
 
 
-def _gallery_entry(split: str, sample: Sample, picture: str | Finding, schema: Schema) -> dict[str, Any]:
-    labels = sample.annotation
-    scale = _GRID / max(labels.size_wh)
-    joints = (labels.keypoints * (scale, scale, 1)).round().astype(int).tolist()
-    return {
-        "name": sample.path.name,
-        "split": split,
-        "kind": labels.kind(schema),
+def _parts(schema: Schema) -> list[dict[str, Any]]:
+    return [
+        {
+            "name": part.name,
+            "role": part.role,
+            "usual": part.usual or 0,
+            "kind": part.kind,
+            "colour": "#{:02x}{:02x}{:02x}".format(*PART_COLOURS[index % len(PART_COLOURS)]),
+            "joints": [schema.joint_names[slot] for slot in part.slots],
+            "bones": [[part.slots.index(slot) for slot in bone] for bone in part.bones if set(bone) <= set(part.slots)],
+        }
+        for index, part in enumerate(schema.parts)
+    ]
+
+
+def _describe(maker: PictureMaker, schema: Schema, entry: Entry) -> _Described:
+    """Empty fields are left out of the JSON."""
+    fields: dict[str, Any] = {
+        "name": printable(entry.name),
+        "file": printable(entry.file),
+        "fileUrl": maker.url(entry.file_path) if os.path.isfile(entry.file_path) else "",
+        "split": entry.split,
+        "leftOut": entry.left_out,
+        "notes": [note._asdict() for note in entry.notes],
+    }
+    preview, large, finding = "", "", None
+    if sample := entry.sample:
+        if not entry.left_out:
+            fields |= _labelling(entry, schema)
+        try:
+            size_wh, preview, side, large, large_wh = maker(sample)
+            fields |= {"size": size_wh, "previewSide": side, "large": large, "largeSize": large_wh}
+        except (ThangkaError, OSError) as cause:
+            fields["unreadable"] = refusal(cause).message
+            finding = None if entry.left_out else refusal(cause, str(sample.path))
+    return _Described(msgspec.json.encode({k: v for k, v in fields.items() if v}), preview, large, finding)
+
+
+def _labelling(entry: Entry, schema: Schema) -> dict[str, Any]:
+    assert entry.sample
+    labels, comparison = entry.sample.annotation, entry.comparison
+    fields = {
         "size": labels.size_wh,
-        "source": sample.augmentation and sample.augmentation["source"],
-        "picture": picture if isinstance(picture, str) else "",
-        "limbs": [
-            [part, {str(slot): joint for slot, joint in enumerate(slots) if joint[2]}]
-            for part, slots in zip(labels.classes.tolist(), joints)
-        ],
+        "tags": labels.tags,
+        "unreviewed": getattr(entry.sample, "unreviewed", False),
+        "labels": _drawing(labels, schema, comparison.missed if comparison else []),
     }
+    if comparison:
+        drawing = _drawing(comparison.prediction, schema, comparison.spurious)
+        fields["prediction"] = drawing | {"agreement": round(100 * comparison.agreement, 1)}
+    if made := entry.sample.augmentation:
+        effects = [name for name, record in made.items() if record and name not in _NO_EFFECTS]
+        fields["copy"] = {"of": printable(made["source"]), "effects": effects, "mixedWith": made["mixed_with"]}
+    return fields
 
 
-def _size_histogram(paintings: list[Sample]) -> list[tuple[int, int]]:
-    """Longer sides, rounded up to a power of two."""
-    sides = (max(sample.annotation.size_wh) for sample in paintings)
-    return sorted(Counter(2 ** (side - 1).bit_length() for side in sides).items())
-
-
-def _limbs_per_figure(paintings: list[Sample], schema: Schema) -> dict[str, list[tuple[int, int]]]:
-    histograms = [Counter[int]() for _ in schema.parts]
-    for labels in (sample.annotation for sample in paintings):
-        limbs = Counter(zip(labels.figures.tolist(), labels.classes.tolist()))
-        for part, histogram in enumerate(histograms):
-            histogram.update(limbs[figure, part] for figure in {figure for figure, _ in limbs})
-    return {name: sorted(histogram.items()) for name, histogram in zip(schema.part_names, histograms)}
-
-
-def _heat_maps(paintings: list[Sample], schema: Schema) -> dict[str, str]:
-    normalised = [sample.annotation.keypoints / (*sample.annotation.size_wh, 1) for sample in paintings]
-    joints = np.concatenate([np.zeros((0, len(schema.joints), 3)), *normalised])
-    maps = {}
-    for slot, name in enumerate(schema.joint_names):
-        x, y, _ = joints[joints[:, slot, 2] > ABSENT, slot].T
-        cells = np.histogram2d(y, x, _HEAT_CELLS, ((0, 1), (0, 1)))[0]
-        heat = np.sqrt(cv2.resize(cv2.GaussianBlur(cells, (0, 0), 0.8), (108, 144)))
-        levels = (255 * heat / max(heat.max(), 1e-9)).astype(np.uint8)
-        maps[name] = _base64_jpeg(cv2.applyColorMap(levels, cv2.COLORMAP_INFERNO)[..., ::-1], 85)
-    return maps
+def _drawing(limbs: Annotation, schema: Schema, unmatched: list[int]) -> dict[str, Any]:
+    """A limb is its part, its figure, its box, and then x, y and visibility for each joint of its part."""
+    scale = _GRID / max(limbs.size_wh)
+    heads = np.column_stack([limbs.classes, limbs.figures, limbs.boxes_xyxy * scale]).round().astype(int).tolist()
+    joints = (limbs.keypoints * (scale, scale, 1)).round().astype(int)
+    slots = [list(part.slots) for part in schema.parts]
+    return {
+        "limbs": [head + own[slots[head[0]]].ravel().tolist() for head, own in zip(heads, joints)],
+        "ignored": (limbs.ignore_xyxy * scale).round().astype(int).tolist(),
+        "scores": None if limbs.scores is None else limbs.scores.astype(float).round(2).tolist(),
+        "unmatched": unmatched,
+    }
