@@ -15,6 +15,7 @@ from thangka_data.utils.report import printable
 UNSPLIT = "unsplit"  # the paintings of a source that states no split for them
 _VISIBILITIES = {"visible": VISIBLE, "hidden": HIDDEN, "absent": ABSENT}
 _COLUMN_WIDTH = 11
+_KINDS = "Here an image counts under its central figure's kind, and a figure of two kinds under the later."
 Counts = dict[str, Any]
 
 
@@ -82,11 +83,10 @@ def count_tables(counts: Counts) -> list[Table]:
     columns = {split: counts["splits"][split] for split in splits} | {"total": counts["total"]}
     if counts["splits"].get(AUGMENTED, {}).get("images"):
         columns[AUGMENTED] = counts["splits"][AUGMENTED]
-    tables = [Table("Totals", _split_rows(columns), "An image is of its central figure's kind.")]
+    tables = [Table("Totals", _split_rows(columns), _KINDS)]
     if counts["tags"]:
         tables.append(Table("By tag", _tag_rows(counts, splits)))
-    joints = [[f"  {name}", *joint.values()] for name, joint in counts["total"]["joints"].items()]
-    return [*tables, Table("Joints", [["joints in total", *_VISIBILITIES], *joints])]
+    return [*tables, Table("Joints", _joint_rows(counts["total"]["joints"]))]
 
 
 def _split_rows(columns: dict[str, Counts]) -> list[list[Any]]:
@@ -102,10 +102,18 @@ def _split_rows(columns: dict[str, Counts]) -> list[list[Any]]:
 
 
 def _tag_rows(counts: Counts, splits: list[str]) -> list[list[Any]]:
-    rows: list[list[Any]] = [["by tag", *splits, "images", "figures", "limbs"]]
+    rows: list[list[Any]] = [["tag", *splits, "images", "figures", "limbs"]]
     for tag, own in counts["tags"].items():
         images = [counts["splits"][split]["images_by_tag"][tag] for split in splits]
         rows.append([f"  {tag}", *images, own["images"], own["figures"], own["limbs"]])
+    return rows
+
+
+def _joint_rows(joints: dict[str, dict[str, int]]) -> list[list[Any]]:
+    rows: list[list[Any]] = [["joints in total", *_VISIBILITIES, "% hidden"]]
+    for name, joint in joints.items():
+        placed = joint["visible"] + joint["hidden"]
+        rows.append([f"  {name}", *joint.values(), round(100 * joint["hidden"] / placed) if placed else "-"])
     return rows
 
 

@@ -98,15 +98,12 @@ def _source_entry(sample: SourceSample) -> Entry:
 
 def _label_files(root: Path, manifest: Manifest) -> dict[str, tuple[str, str]]:
     """By each painting's name, the name and the path of its label file. Format 1 kept neither."""
-    real_root = os.path.realpath(root)
-    return {
-        row.name: (
-            row.source_file,
-            os.path.join(real_root, os.path.dirname(row.source), _without_item(row.source_file)),
-        )
-        for row in manifest.rows
-        if row.source_file
-    }
+    real_root, files = os.path.realpath(root), {}
+    for row in manifest.rows:
+        if row.source_file and row.state == "present":
+            path = os.path.join(real_root, os.path.dirname(row.source), _without_item(row.source_file))
+            files[row.name] = row.source_file, path
+    return files
 
 
 def _without_item(file: str) -> str:

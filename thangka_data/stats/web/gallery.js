@@ -115,7 +115,8 @@ function thumbnail(entry, drawing, marked) {
 
 function describeFigures(entry) {
   const unusual = [...parts.keys()].filter(part => parts[part].kind && mostOf(entry, part) > parts[part].usual);
-  return [counted(entry.figures.length, "figure"), ...unusual.map(part => exactly(part, mostOf(entry, part)))].join(", ");
+  const counts = unusual.map(part => exactly(part, mostOf(entry, part))).join(", ");
+  return counted(entry.figures.length, "figure") + (counts && (entry.figures.length > 1 ? ", up to " : ", ") + counts);
 }
 
 function card(entry) {

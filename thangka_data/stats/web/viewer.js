@@ -24,7 +24,7 @@ function showViewer(choices, entry, note, sequence) {
   showPosition(choices, sequence, sequence.includes(note) ? note : entry);
   if (!$("viewer").open) $("viewer").showModal();
   if (!$("viewer").contains(document.activeElement)) $("panes").focus();
-  $("details").parentNode.scrollTop = 0;
+  $("details").scrollTop = $("details").parentNode.scrollTop = 0;
 
   viewing.limbs = sides.flatMap(side => side.limbs);
   const boxes = note && entry.previewSide ? boxesOf(note) : [];
@@ -50,11 +50,12 @@ function pane(entry, side, marked, onMissing) {
   const [width, height] = extentOf(entry), figures = figuresOf(side.drawing);
   const caption = ({x, y}, kind, text) => {
     const style = `left: ${100 * x / width}%; top: ${100 * y / height}%`;
-    return drawn.appendChild(html("span", {class: `caption ${kind}`, style}, [text]));
+    return drawn.insertBefore(html("span", {class: `caption ${kind}`, style}, [text]), drawn.lastChild);
   };
   for (const limb of side.limbs) {
     const part = parts[limb.part], {counts} = figures.find(figure => figure.number === limb.figure);
-    limb.captions = limb.joints.filter(Boolean).map(joint => caption(joint, "joint-name", joint.name));
+    const joints = limb.joints.filter(Boolean).sort((a, b) => a.x - b.x);  // the leftmost is named on its left
+    limb.captions = joints.map((joint, index) => caption(joint, index ? "joint-name" : "joint-name left", joint.name));
     if (part.role === "body" && figures.length > 1) limb.captions.push(caption(limb.middle, "figure", limb.figure));
     else if (counts[limb.part] > Math.max(part.usual, 1)) limb.captions.push(caption(limb.tip, "number", limb.number));
   }

@@ -1,6 +1,6 @@
 // Zooming and moving the viewer's pictures, which all show the same place.
 
-const MOST_ZOOM = 24, MOST_ZOOM_TO_BOX = 5;
+const MOST_ZOOM = 24, MOST_ZOOM_TO_BOX = 4;
 const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 
 class Zoom {
@@ -30,7 +30,7 @@ class Zoom {
   /** With room round it, to see what it belongs to. */
   toBox([x1, y1, x2, y2]) {
     const [width, height] = this.paneSize();
-    const scale = 0.6 * Math.min(width / Math.max(x2 - x1, 1), height / Math.max(y2 - y1, 1));
+    const scale = 0.5 * Math.min(width / Math.max(x2 - x1, 1), height / Math.max(y2 - y1, 1));
     this.factor = clamp(scale / this.fittingScale(), 1, MOST_ZOOM_TO_BOX);
     this.centre = [(x1 + x2) / 2, (y1 + y2) / 2];
     this.apply();
