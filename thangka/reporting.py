@@ -9,7 +9,8 @@ from thangka_data.core.schema import Schema
 from thangka_data.dataset.folder import is_dataset, load_dataset
 from thangka_data.dataset.lock import reading
 from thangka_data.errors import Finding, ThangkaError, UsageError
-from thangka_data.formats.dataset_layout import AUGMENTED, SPLITS
+from thangka_data.formats.dataset_layout import AUGMENTED, MANIFEST, SPLITS, coco_file
+from thangka_data.formats.own_coco import schema_in
 from thangka_data.stats.counts import UNSPLIT, Counts, count, count_tables, tabulate
 from thangka_data.utils.files import StrPath, located
 from thangka_data.utils.report import counted, left_out_lines
@@ -53,22 +54,27 @@ def stats(
     sources, page = [Path(source) for source in (dataset, *more)], optional_path(html)
     if page and page.suffix.lower() not in (".html", ".htm"):  # it may be a file that the user meant as input
         raise ThangkaError(f"{page} is no name for a web page; end it in .html")
-    if more or (sources[0].exists() and not is_dataset(sources[0])):
-        return _of_sources(sources, page, schema, encoding)
-    if schema is not None or encoding != "utf-8":
-        raise UsageError("--schema and --encoding have no effect on a dataset")
-    return _of_dataset(sources[0], page)
+    with reading(sources[0]):
+        if more or (sources[0].exists() and not _is_ours(sources[0])):
+            return _of_sources(sources, page, schema, encoding)
+        if schema is not None or encoding != "utf-8":
+            raise UsageError("--schema and --encoding have no effect on a dataset")
+        return _of_dataset(sources[0], page)
+
+
+def _is_ours(folder: Path) -> bool:
+    """Other tools' COCO folders have the same file names."""
+    return (folder / MANIFEST).exists() or (is_dataset(folder) and schema_in(folder / coco_file("train")) is not None)
 
 
 def _of_dataset(root: Path, page: Path | None) -> Stats:
-    with reading(root):
-        schema, splits = load_dataset(root)
-        counts = count(schema, splits)
-        if not page:
-            return Stats(counts, None, [])
-        from thangka_data.stats.entries import dataset_entries
+    schema, splits = load_dataset(root)
+    counts = count(schema, splits)
+    if not page:
+        return Stats(counts, None, [])
+    from thangka_data.stats.entries import dataset_entries
 
-        return Stats(counts, page, _write_page(page, [root], schema, counts, dataset_entries(root, splits)))
+    return Stats(counts, page, _write_page(page, [root], schema, counts, dataset_entries(root, splits)))
 
 
 def _of_sources(sources: list[Path], page: Path | None, schema: StrPath | None, encoding: str) -> Stats:

@@ -37,12 +37,12 @@ def draw_scores(
     entries = entries_of(samples)
     for entry, prediction, image in zip(entries, predictions, images):
         entry.comparison = _comparison(prediction, image)
-    remark = INTERVALS if scores["intervals"] else ""
-    tables = [
-        Table(title, rows, remark if title == "Scores" else "")
-        for title, rows in score_tables({"split": ""} | scores).items()
-    ]
-    write_page(out / PAGE, located(out).name, schema, [entries[index] for index in order], tables)
+    tables = [Table(title, rows) for title, rows in score_tables({"split": ""} | scores).items()]
+    if scores["intervals"]:
+        tables[0] = tables[0]._replace(remark=INTERVALS)
+    write_page(
+        out / PAGE, f"Labels and predictions: {located(out).name}", schema, [entries[index] for index in order], tables
+    )
 
 
 def _comparison(prediction: Annotation, image: ImageScore) -> Comparison:

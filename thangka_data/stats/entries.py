@@ -20,7 +20,6 @@ from thangka_data.formats.dataset_layout import AUGMENTED, MANIFEST
 from thangka_data.imaging.images import Decoded
 from thangka_data.sources.locate import stem_of
 
-_LINE = re.compile(r"(error|warning): (.*?): (.*)")
 _ITEM = re.compile(r"(?i)(.*\.(?:json|ya?ml|xml)) \(.*\)")  # a file that lists many images, and one of them
 _NO_LABELS = Annotation((1, 1), np.zeros((0, 4)), np.zeros(0, int), np.zeros((0, 0, 3)), np.zeros(0, int))
 
@@ -117,9 +116,8 @@ def _add_notes(paintings: dict[str, Entry], findings: Iterable[StoredFinding], r
     for painting in paintings.values():
         by_file[painting.file or stem_of(painting.name)].append(painting)
     for finding in findings:
-        line = _LINE.fullmatch(finding.line)
-        severity, file, message = line.groups() if line else ("warning", "", finding.line)
         entry = paintings.get(finding.name)
+        severity, file, message = _parse_line(finding.line, entry.file if entry else finding.file)
         if not (finding.name or finding.file) and severity == "warning":  # an earlier manifest has only the line
             namesakes = by_file[file] or by_file[stem_of(file)]
             entry = namesakes[0] if len(namesakes) == 1 else None
@@ -129,6 +127,14 @@ def _add_notes(paintings: dict[str, Entry], findings: Iterable[StoredFinding], r
     return list(left_out.values())
 
 
+def _parse_line(line: str, path: str) -> tuple[str, str, str]:
+    """Severity, file and message. The file's `path`, where known, tells a colon in its name from the one after it."""
+    severity, _, rest = line.partition(": ")
+    name = os.path.basename(path)
+    end = rest.find(": ", rest.index(name) + len(name) if name in rest else 0)
+    return "error" if severity == "error" else "warning", rest[:end], rest[end + 2 :]
+
+
 def _left_out_entry(finding: StoredFinding, file: str, root: str, encoding: str) -> Entry:
     sample = None
     if finding.image:
@@ -136,4 +142,5 @@ def _left_out_entry(finding: StoredFinding, file: str, root: str, encoding: str)
         path = Path(os.path.normpath(os.path.join(root, finding.image)))
         sample = _Refused(path, _NO_LABELS, embedding_encoding=embedding_encoding)
     file_path = os.path.join(root, _without_item(finding.file)) if finding.file else ""
-    return Entry(os.path.basename(file), sample, file, file_path, left_out=True)
+    name = sample.path.name if sample else os.path.basename(_without_item(file))
+    return Entry(name, sample, file, file_path, left_out=True)

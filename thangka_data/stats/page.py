@@ -11,10 +11,12 @@ import numpy as np
 
 from thangka_data.core.annotation import Annotation
 from thangka_data.core.schema import Schema
+from thangka_data.dataset.folder import Sample
+from thangka_data.dataset.source_samples import SourceSample
 from thangka_data.errors import Finding, ThangkaError, refusal
 from thangka_data.imaging.drawing import PART_COLOURS
 from thangka_data.stats.counts import Table
-from thangka_data.stats.entries import Entry
+from thangka_data.stats.entries import Comparison, Entry
 from thangka_data.stats.previews import PictureMaker
 from thangka_data.utils.files import write_atomically
 from thangka_data.utils.parallel import parallel_map
@@ -97,7 +99,7 @@ def _describe(maker: PictureMaker, schema: Schema, entry: Entry) -> _Described:
     fields: dict[str, Any] = {
         "name": printable(entry.name),
         "file": printable(entry.file),
-        "fileUrl": maker.url(entry.file_path) if os.path.isfile(entry.file_path) else "",
+        "fileUrl": maker.url(Path(entry.file_path)) if os.path.isfile(entry.file_path) else "",
         "split": entry.split,
         "leftOut": entry.left_out,
         "notes": [note._asdict() for note in entry.notes],
@@ -105,7 +107,7 @@ def _describe(maker: PictureMaker, schema: Schema, entry: Entry) -> _Described:
     preview, large, finding = "", "", None
     if sample := entry.sample:
         if not entry.left_out:
-            fields |= _labelling(entry, schema)
+            fields |= _labelling(sample, entry.comparison, schema)
         try:
             size_wh, preview, side, large, large_wh = maker(sample)
             fields |= {"size": size_wh, "previewSide": side, "large": large, "largeSize": large_wh}
@@ -115,19 +117,18 @@ def _describe(maker: PictureMaker, schema: Schema, entry: Entry) -> _Described:
     return _Described(msgspec.json.encode({k: v for k, v in fields.items() if v}), preview, large, finding)
 
 
-def _labelling(entry: Entry, schema: Schema) -> dict[str, Any]:
-    assert entry.sample
-    labels, comparison = entry.sample.annotation, entry.comparison
+def _labelling(sample: Sample, comparison: Comparison | None, schema: Schema) -> dict[str, Any]:
+    labels = sample.annotation
     fields = {
         "size": labels.size_wh,
         "tags": labels.tags,
-        "unreviewed": getattr(entry.sample, "unreviewed", False),
+        "unreviewed": isinstance(sample, SourceSample) and sample.unreviewed,
         "labels": _drawing(labels, schema, comparison.missed if comparison else []),
     }
     if comparison:
         drawing = _drawing(comparison.prediction, schema, comparison.spurious)
         fields["prediction"] = drawing | {"agreement": round(100 * comparison.agreement, 1)}
-    if made := entry.sample.augmentation:
+    if made := sample.augmentation:
         effects = [name for name, record in made.items() if record and name not in _NO_EFFECTS]
         fields["copy"] = {"of": printable(made["source"]), "effects": effects, "mixedWith": made["mixed_with"]}
     return fields

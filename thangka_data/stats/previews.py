@@ -14,9 +14,10 @@ import numpy as np
 from thangka_data.dataset.folder import Sample
 from thangka_data.errors import ThangkaError
 from thangka_data.imaging.images import encode_image, probe, size_of
-from thangka_data.utils.files import StrPath, short_hash, write_atomically
+from thangka_data.utils.files import located, short_hash, write_atomically
 
-_LEAST_SIDE, _LARGE_SIDE = 112, 1600
+_PREVIEW_SIDES = 112, 1100
+_LARGE_SIDE = 1600
 _PIXELS = 11_000**2  # of all previews together, as squares: this bounds the page's size
 _SLACK = 1.42  # in a side. A JPEG decodes to some size within it, and needs no resizing
 _PREVIEW_QUALITY, _LARGE_QUALITY = 50, 85
@@ -44,27 +45,27 @@ class PictureMaker:
     @classmethod
     def for_page(cls, page: Path, pictures: int) -> "PictureMaker":
         folder = Path(os.path.realpath(page.parent))
-        side = int(np.clip(np.sqrt(_PIXELS / max(1, pictures)), _LEAST_SIDE, _LARGE_SIDE / _SLACK))
+        side = int(np.clip(np.sqrt(_PIXELS / max(1, pictures)), *_PREVIEW_SIDES))
         return cls(folder, folder / f".{page.name}.pictures", side)  # hidden, so that no command takes it for input
 
     def __call__(self, sample: Sample) -> Pictures:
-        url = self.url(sample.path) if _is_plain(sample.path) else ""
+        url = self.url(sample.path) if _suits_browsers(sample.path) else ""
         decoded = sample.read(self.side / _SLACK if url else _LARGE_SIDE)
         small = decoded.pixels if max(decoded.pixels.shape) <= self.side * _SLACK else decoded.fitted(self.side)
         pictures = Pictures(decoded.full_wh, base64_jpeg(small, _PREVIEW_QUALITY), max(size_of(small)))
         if url:
             return pictures._replace(large=url, large_wh=decoded.full_wh)
-        if self.side * _SLACK >= min(max(decoded.full_wh), _LARGE_SIDE - _SLACK):
+        if pictures.preview_side >= min(max(decoded.full_wh), _PREVIEW_SIDES[1]):
             return pictures
         large = decoded.fitted(min(max(decoded.full_wh), _LARGE_SIDE))
-        path = self.copies / f"{short_hash(os.path.abspath(sample.path))}.jpg"
+        path = self.copies / f"{short_hash(pictures.preview)}.jpg"
         write_atomically(path, encode_image(large, ".jpg", _LARGE_QUALITY))
         return pictures._replace(large=self.url(path), large_wh=size_of(large))
 
-    def url(self, path: StrPath) -> str:
+    def url(self, path: Path) -> str:
         """Relative, so that it names no folder above those that the file shares with the page."""
         with suppress(ValueError):  # on another drive
-            relative = os.path.relpath(path, self.folder).replace(os.sep, "/")
+            relative = os.path.relpath(located(path), self.folder).replace(os.sep, "/")
             return quote(os.fsencode(relative))
         return ""
 
@@ -76,8 +77,9 @@ class PictureMaker:
             self.copies.rmdir()
 
 
-def _is_plain(path: Path) -> bool:
-    """Whether a browser shows the file as we read it. A TIFF is not, and nor is a Labelme file with its image."""
+def _suits_browsers(path: Path) -> bool:
+    """Whether a browser shows the file as we read it. It shows no TIFF, and no image inside a Labelme file."""
     with suppress(ThangkaError):
-        return probe(path).plain
+        info = probe(path)
+        return info.plain or (info.jpeg and info.orientation == 1)
     return False

@@ -16,6 +16,7 @@ function link(choices, attributes, children, step = null) {
   anchor.onclick = event => {
     if (event.ctrlKey || event.metaKey || event.shiftKey) return;  // a new tab or window
     event.preventDefault();
+    if (!step) scrollTo(0, 0);
     go(choices, step);
   };
   return anchor;

@@ -39,7 +39,7 @@ function limbsOf(drawing) {
       return visibility ? {name, x, y, hidden: visibility === HIDDEN} : null;
     });
     const middle = {x: (x1 + x2) / 2, y: (y1 + y2) / 2};
-    const tip = joints.findLast(Boolean) ?? middle;
+    const tip = parts[part].role === "limb" && joints.findLast(Boolean) || {x: middle.x, y: y1};  // for its number
     const score = drawing.scores?.[index], unmatched = drawing.unmatched.includes(index);
     return {part, figure, box: [x1, y1, x2, y2], joints, middle, tip, score, unmatched};
   });
@@ -55,9 +55,10 @@ function limbsOf(drawing) {
 
 const searchable = text => text.normalize("NFC").toLowerCase().replaceAll("\\", "/");
 const byId = new Map();
-for (const entry of entries) {
-  entry.id = entry.name;
-  for (let number = 2; byId.has(entry.id); number++) entry.id = `${entry.name} (${number})`;
+for (const [index, entry] of entries.entries()) {
+  entry.index = index;
+  entry.name ??= "";
+  entry.id = entry.name && !byId.has(entry.name) ? entry.name : `${entry.name}/${index}`;  // no name holds a slash
   byId.set(entry.id, entry);
   entry.notes ??= [];
   entry.tags ??= [];

@@ -62,8 +62,8 @@ function setUpGallery() {
 /** What is typed may be part of a name, or hold a whole one: a pasted path, or a line that a command printed. */
 function isFound(entry, query) {
   entry.words ??= [entry.file ?? "", entry.name, ...entry.copies.map(copy => copy.name), ...entry.tags].map(searchable);
-  const file = entry.words[0].split("/").at(-1);
-  const isPasted = file && ["/", " "].some(before => query.includes(before + file));
+  const names = [entry.words[0].split("/").at(-1), entry.words[1]];
+  const isPasted = names.some(name => name && (query.includes(`/${name}`) || query.includes(` ${name}`)));
   return isPasted || entry.words.some(word => word.includes(query));
 }
 
@@ -105,12 +105,19 @@ function showCards(number) {
   gallery.end.observe($("more"));
 }
 
+/** Next may have led a little beyond the cards made so far. */
+function cardOf(entry) {
+  const needed = gallery.chosen.indexOf(entry) + 1;
+  if (needed < gallery.cards.size + 10 * CARDS_AT_ONCE) showCards(needed);
+  return gallery.cards.get(entry);
+}
+
 function thumbnail(entry, drawing, marked) {
-  const byPart = grouped(drawing ? limbsOf(drawing) : [], limb => limb.part);
-  const layers = [...[...byPart].map(([part, limbs]) => skeleton(part, limbs)), ...marked.map(marks)];
+  const alike = grouped(drawing ? limbsOf(drawing) : [], limb => `${limb.part} ${limb.unmatched}`);
+  const layers = [...[...alike.values()].map(skeleton), ...marked.map(marks)];
   const isBlurred = entry.large && entry.previewSide < Math.min(SHARP_SIDE, Math.max(...entry.largeSize));
   const large = isBlurred && entry.largeSize[0] * entry.largeSize[1] < MOST_CARD_PIXELS && largeOf(entry);
-  return html("div", {class: "mount"}, [picture(entry, drawing, layers, large)]);
+  return html("div", {class: "mount"}, [picture(entry, layers, large)]);
 }
 
 function describeFigures(entry) {

@@ -49,7 +49,7 @@ function render() {
   } else {
     $("viewer").close();
     $("panes").querySelectorAll(".large").forEach(image => image.remove());  // a scan takes much memory
-    const origin = name === "findings" ? lastViewed.note?.line : gallery.cards.get(lastViewed.entry);
+    const origin = name === "paintings" ? cardOf(lastViewed.entry) : lastViewed.note?.line;
     if (origin) requestAnimationFrame(() => origin.focus());  // after the browser has restored its scrolling
     lastViewed = {};
   }

@@ -1,7 +1,6 @@
 // A painting with its labels drawn over it, and the legend that explains and switches them.
 
 const previews = [], awaitingPreview = new Map();
-entries.forEach((entry, index) => entry.index = index);
 
 /** The scripts at the end of the page call this, as the browser reaches them. */
 function addPreviews(start, some) {
@@ -41,13 +40,14 @@ const outline = ([x1, y1, x2, y2]) => `M${x1},${y1}H${x2}V${y2}H${x1}Z`;
 const dots = points => points.map(({x, y}) => `M${x},${y}h0`).join("");
 const path = (kind, d) => d && svg("path", {class: kind, d});
 
-/** Limbs of one part. Joints are dots of a stroke, so that they keep their size at any zoom. */
-function skeleton(part, limbs) {
+/** Limbs of one part, all matched or all unmatched. Joints are dots of a stroke, so that they keep their size at any zoom. */
+function skeleton(limbs) {
+  const part = parts[limbs[0].part];
   const bone = ([start, end]) => start && end ? `M${start.x},${start.y}L${end.x},${end.y}` : "";
-  const bones = limbs.flatMap(limb => parts[part].bones.map(slots => bone(slots.map(slot => limb.joints[slot]))));
+  const bones = limbs.flatMap(limb => part.bones.map(slots => bone(slots.map(slot => limb.joints[slot]))));
   const joints = limbs.flatMap(limb => limb.joints).filter(Boolean);
   const boxes = some => some.map(limb => outline(limb.box)).join("");
-  return svg("g", {class: "limb", color: parts[part].colour}, [
+  return svg("g", {class: limbs[0].unmatched ? "limb unmatched" : "limb", color: part.colour}, [
     path("box", boxes(limbs)),
     path("box always", boxes(limbs.filter(limb => !limb.joints.some(Boolean)))),
     path("bone ink", bones.join("")),
@@ -55,7 +55,6 @@ function skeleton(part, limbs) {
     path("joint ink", dots(joints)),
     path("joint", dots(joints)),
     path("hollow", dots(joints.filter(joint => joint.hidden))),
-    path("unmatched", boxes(limbs.filter(limb => limb.unmatched))),
   ]);
 }
 
@@ -75,9 +74,9 @@ function marks(note) {
 }
 
 /** `layers` are SVG elements. `large` is from `largeOf`, or nothing. */
-function picture(entry, drawing, layers, large) {
+function picture(entry, layers, large) {
   const [width, height] = extentOf(entry);
-  const ignored = path("ignored", (drawing?.ignored ?? []).map(outline).join(""));
+  const ignored = path("ignored", (entry.labels?.ignored ?? []).map(outline).join(""));
   const overlay = svg("svg", {viewBox: `0 0 ${width} ${height}`, preserveAspectRatio: "none"}, [ignored, ...layers]);
   const base = entry.previewSide ? previewOf(entry) : html("span", {class: "no-picture"}, ["No picture"]);
   return html("div", {class: "picture", style: `--aspect: ${width / height}`}, [base, large, overlay]);
@@ -102,7 +101,7 @@ function fillLegend(legend, ...more) {
     key("dot hollow", "hidden joint"),
     key("ignored", "ignore region"),
     notes.some(note => note.boxes.length) && key("mark", "finding"),
-    isEvaluation && key("unmatched", "missed or spurious"),
+    isEvaluation && key("dot unmatched", "missed or spurious"),
   ];
   const toggles = [toggle("skeletons", "Skeletons"), toggle("boxes", "Boxes"), ...more];
   legend.append(html("div", {}, keys), html("div", {}, toggles));

@@ -9,7 +9,7 @@ function showViewer(choices, entry, note, sequence) {
   const sides = [{drawing: entry.labels, title: entry.prediction && "Labels", unmatched: "missed"}];
   if (entry.prediction) sides.push({drawing: entry.prediction, title: "Prediction", unmatched: "spurious"});
   for (const side of sides) side.limbs = side.drawing ? limbsOf(side.drawing) : [];
-  const remark = html("p", {class: "muted", id: "remark"}, [entry.unreadable && `The image ${entry.unreadable}.`]);
+  const remark = html("p", {class: "muted", id: "remark"}, [entry.unreadable && `No picture: ${entry.unreadable}.`]);
   const onMissing = () => remark.textContent = "This is a preview: the image is not where it was when the page was made.";
   $("viewer-name").textContent = entry.name;
   $("panes").replaceChildren(...sides.map(side => pane(entry, side, note ? [note] : entry.notes, onMissing)));
@@ -41,16 +41,16 @@ function isOfLimb(box, limb, entry) {
 
 function pane(entry, side, marked, onMissing) {
   for (const limb of side.limbs) {
-    limb.drawn = skeleton(limb.part, [limb]);
+    limb.drawn = skeleton([limb]);
     limb.drawn.onpointerenter = () => highlight([limb]);
     limb.drawn.onpointerleave = () => highlight(viewing.chosen);
   }
   const layers = [...side.limbs.map(limb => limb.drawn), ...marked.map(marks)];
-  const drawn = picture(entry, side.drawing, layers, entry.large && largeOf(entry, onMissing));
+  const drawn = picture(entry, layers, entry.large && largeOf(entry, onMissing));
   const [width, height] = extentOf(entry), figures = figuresOf(side.drawing);
   const caption = ({x, y}, kind, text) => {
     const style = `left: ${100 * x / width}%; top: ${100 * y / height}%`;
-    return drawn.insertBefore(html("span", {class: `caption ${kind}`, style}, [text]), drawn.lastChild);
+    return drawn.appendChild(html("span", {class: `caption ${kind}`, style}, [text]));
   };
   for (const limb of side.limbs) {
     const part = parts[limb.part], {counts} = figures.find(figure => figure.number === limb.figure);
@@ -118,7 +118,7 @@ function figureDetails(side) {
 
 function noteDetails(choices, note, isCurrent) {
   const attributes = {class: `note ${note.severity}`, "aria-current": isCurrent};
-  const named = paintings.find(({file}) => file && note.message.includes(` ${file};`));  // as a duplicate's does
+  const named = note.kind === "duplicate" && paintings.find(({file}) => note.message.includes(` ${file};`));
   return html("div", attributes, [
     viewerLink(choices, note.entry, note, {}, [severityBadge(note), " ", note.message]),
     named && viewerLink(choices, named, null, {class: "other"}, [`Show ${named.name}`]),
