@@ -54,7 +54,8 @@ def browser():
 @pytest.fixture
 def browse(browser):
     """It also holds the page to raising no error and to asking the network for nothing."""
-    context = browser.new_context(viewport={"width": 1000, "height": 720}, permissions=["clipboard-read"])
+    context = browser.new_context(viewport={"width": 1000, "height": 720})
+    context.grant_permissions(["clipboard-read", "clipboard-write"])
     page, faults = context.new_page(), []
     page.on("pageerror", faults.append)
     page.on("request", lambda request: request.url.startswith(("file:", "data:")) or faults.append(request.url))
@@ -83,7 +84,9 @@ def box_in_painting(page, selector):
     )
 
 
-def test_the_page_of_a_dataset(browse, tmp_path):
+@pytest.fixture
+def page(browse, tmp_path):
+    """Of a dataset, with a warning, a refused file and augmented copies."""
     attendant = merge([limbs(BODY), fan(18)])  # the many-armed figure is the smaller
     save("attendant", replace(attendant, ignore_xyxy=np.array([[0.0, 0, 9, 9]])), flags={"</script><b>pair": True})
     save(HOSTILE, limbs(BODY, ODD_ARM))
@@ -93,10 +96,10 @@ def test_the_page_of_a_dataset(browse, tmp_path):
     invoke("augment", "--wear", "--workers", 1)
     invoke("stats", tmp_path / "dataset", "--html", "pages/report.html")
     assert tmp_path.name not in Path("pages/report.html").read_text("utf-8")
-    page = browse("pages/report.html")
-    assert page.locator(".card.copy", has_text="Copy with wear").count() == 2
+    return browse("pages/report.html")
 
-    # From a warning to its picture, with the limb marked, and on to the file to correct.
+
+def test_from_a_warning_to_its_picture_and_its_source_file(page):
     page.click("#summary >> text=1 warning")
     page.click(".finding.warning")
     page.wait_for_selector("#panes .large.loaded")
@@ -119,8 +122,9 @@ def test_the_page_of_a_dataset(browse, tmp_path):
     page.go_back()
     assert page.is_hidden("#viewer") and page.is_visible(".finding.error")
 
-    # Filters, and Back.
-    page.click("nav >> text=Paintings")
+
+def test_the_gallery_and_the_viewer(page):
+    assert page.locator(".card.copy", has_text="Copy with wear").count() == 2
     page.uncheck("#copies")
     page.select_option("[name=kind]", "multi-armed")
     assert names(page) == ["attendant.jpg"] and "</script><b>pair" in page.inner_text(".card")
