@@ -17,6 +17,7 @@ from PIL import Image
 import thangka
 from mythpose.evaluation import pictures
 from thangka_data.core.annotation import merge
+from thangka_data.formats.dataset_layout import portable_stem
 from thangka_data.imaging.images import encode_image, probe
 from thangka_data.stats import previews
 
@@ -131,7 +132,7 @@ def test_the_gallery_and_the_viewer(page):
     page.go_back()
     assert page.input_value("[name=kind]") == "" and len(names(page)) == 2
     page.fill("[name=q]", f"warning: labelme/{HOSTILE}.json: shape 2")
-    assert names(page) == [f"{HOSTILE}.jpg"]
+    assert names(page) == [f"{portable_stem(HOSTILE)}.jpg"]
     page.fill("[name=q]", "labelme\\attendant.json")
 
     # By keyboard: open, step to a limb, which zooms, and close.
