@@ -16,7 +16,7 @@ def to_points(xy: np.ndarray) -> np.ndarray:
 
 def direction(vectors: np.ndarray) -> np.ndarray:
     """Of length 1, also for a vector of length 0."""
-    return np.exp(1j * np.angle(vectors))
+    return (vectors + 1e-9) / np.abs(vectors + 1e-9)
 
 
 def ovals(centres: np.ndarray, across: float | np.ndarray, down: float | np.ndarray) -> np.ndarray:
@@ -31,13 +31,19 @@ def hull(*points: np.ndarray) -> shapely.Polygon:
 def rings(area: shapely.Geometry) -> list[np.ndarray]:
     """The outlines of its parts and of their holes. Each ends where it starts."""
     if isinstance(area, shapely.Polygon):
-        return [to_points(shapely.get_coordinates(ring)) for ring in (area.exterior, *area.interiors) if ring]
+        parts = shapely.get_rings(area) if shapely.get_num_interior_rings(area) else [area]
+        return [shapely.get_coordinates(part).view(complex)[:, 0] for part in parts]
     return [ring for part in getattr(area, "geoms", ()) for ring in rings(part)]
+
+
+def distances(line: np.ndarray) -> np.ndarray:
+    """Of each point from the first, along the line."""
+    return np.concatenate([[0], np.abs(line[1:] - line[:-1]).cumsum()])
 
 
 def along(line: np.ndarray, shares: np.ndarray) -> np.ndarray:
     """The points at these shares of the line's length."""
-    lengths = np.concatenate([[0], np.abs(np.diff(line)).cumsum()])
+    lengths = distances(line)
     return np.interp(shares * lengths[-1], lengths, line)
 
 

@@ -34,7 +34,7 @@ def dress(
     second = first if rng.random() < _ONE_CLOTH else _choose_cloth(settings, textures, repeat, palette, rng)
     pixels = pixels.copy()
     drape(pixels, garment, [first[1], second[1]], palette, rng)
-    return (pixels, hide_covered(annotation, garment.covered())), garment.record([first[0], second[0]])
+    return (pixels, hide_covered(annotation, garment.shown)), garment.record([first[0], second[0]])
 
 
 def _choose_cloth(

@@ -18,6 +18,7 @@ _HAND_LENGTH, _HAND_RADIUS = 0.42, 0.23
 # Varied robes follow real ones, which hide half of the elbows and ankles, most knees, and hardly a wrist.
 _SLEEVE_REACH, _SKIRT_REACH = (0.45, 0.9), (0.6, 1.3)
 _COVERED_ARMS, _COVERED_LEGS, _BARE_FEET = 0.7, 0.9, 0.4
+_FACE_MARGIN = 2  # pixels, for the soft edge of the contour
 
 
 @dataclass(frozen=True)
@@ -132,7 +133,7 @@ def _shortened(chain: np.ndarray, reach: float) -> np.ndarray:
 
 def _face(box_xyxy: np.ndarray, joints: np.ndarray) -> shapely.Polygon:
     """The box with bulging sides. They stop short of the `joints`."""
-    x1, y1, x2, y2 = box_xyxy
+    x1, y1, x2, y2 = box_xyxy + _FACE_MARGIN * np.array([-1, -1, 1, 1])
     centre, width, height = complex(x1 + x2, y1 + y2) / 2, x2 - x1, y2 - y1
     outside = 2 * np.maximum(np.abs((joints - centre).real) / width, np.abs((joints - centre).imag) / height)
     bulge = max(1.0, 0.95 * outside[outside > 1].min(initial=1.4))
@@ -151,10 +152,12 @@ def _forearm_and_hand(chain: np.ndarray, start: float, unit: float) -> shapely.P
 def _hand(chain: np.ndarray, joints: np.ndarray, unit: float) -> shapely.Polygon:
     """The hand shows beyond the cuff. It lays no joint bare, as the paper's rule covers them all."""
     heading = direction(chain[-1] - chain[-2])
-    centre = chain[-1] + heading * unit * 0.7 * _HAND_LENGTH
-    radius = min(unit * _HAND_RADIUS, 0.85 * np.abs(joints - centre).min())
-    return hull(centre + heading * ovals(np.zeros(1), radius, 0.8 * radius))
+    centre = chain[-1] + heading * unit * _HAND_LENGTH
+    radius = min(0.8 * unit * _HAND_LENGTH, 0.8 * np.abs(joints - centre).min())
+    cuff = centre + heading * radius * np.array([-1.1 - 0.35j, -1.1 + 0.35j])
+    return hull(cuff, centre + heading * ovals(np.zeros(1), radius, 0.75 * radius))
 
 
-def hide_covered(annotation: Annotation, covered: shapely.Geometry) -> Annotation:
-    return annotation.hiding(shapely.contains_xy(covered, annotation.keypoints[..., 0], annotation.keypoints[..., 1]))
+def hide_covered(annotation: Annotation, areas: list[shapely.Geometry]) -> Annotation:
+    xs, ys = annotation.keypoints[..., 0], annotation.keypoints[..., 1]
+    return annotation.hiding(np.any([shapely.contains_xy(area, xs, ys) for area in areas], 0))

@@ -6,13 +6,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import shapely
 
-from thangka_data.augment.robe.curves import along, direction, hull, normals, ovals, rings, to_xy
+from thangka_data.augment.robe.curves import direction, distances, hull, normals, ovals, rings, to_xy
 from thangka_data.augment.robe.placement import Limb, Wearer
 
 # Lengths are in the wearer's units.
 _WEBBING = 1.2  # cloth spans any hollow of less than this radius
 _BILLOW_LENGTH, _BILLOW_HEIGHT = 0.95, 0.09
-_POINTS_A_BILLOW = 7
+_POINTS_A_BILLOW = 5
+_MOST_FOLDED_SLEEVES = 6
 _SHAWL_CHANCE = 0.75
 
 
@@ -26,7 +27,7 @@ class Swag(NamedTuple):
 
 @dataclass(frozen=True)
 class Panel:
-    area: shapely.Polygon  # before faces and hands are cleared
+    area: shapely.Polygon  # clockwise on screen, before faces and hands are cleared
     cloth: int  # the garment's first or second
     swags: list[Swag]  # each lies over those before it
     limbs: list[Limb]
@@ -37,20 +38,18 @@ class Panel:
 class Garment:
     wearer: Wearer
     panels: list[Panel]  # each lies over those before it
-
-    def covered(self) -> shapely.Geometry:
-        return shapely.union_all([panel.area for panel in self.panels]).difference(self.wearer.bare)
+    shown: list[shapely.Geometry]  # what is left of each
 
     def record(self, textures: list[str]) -> list[dict[str, Any]]:
         """For each limb: its r, its texture, and the stretch of its panel from the trunk to r beyond its joints."""
-        robes = []
+        robes, middle = [], self.wearer.hips.real.mean()
         for panel in self.panels:
             _, top, _, bottom = panel.area.bounds
             for limb in panel.limbs:
-                xs = np.append(limb.area.real, self.wearer.hips.real.mean())
-                stretch = panel.area.intersection(shapely.box(xs.min(), top, xs.max(), bottom))
-                polygon = stretch if isinstance(stretch, shapely.Polygon) else panel.area
-                robes.append({"r": limb.r, "texture": textures[panel.cloth], "polygon": to_xy(rings(polygon)[0][:-1])})
+                left, right = min(middle, limb.area.real.min()), max(middle, limb.area.real.max())
+                stretch = shapely.clip_by_rect(panel.area, left, top - 1, right, bottom + 1)
+                polygon = shapely.get_coordinates(stretch if isinstance(stretch, shapely.Polygon) else panel.area)
+                robes.append({"r": limb.r, "texture": textures[panel.cloth], "polygon": polygon[:-1]})
         return robes
 
 
@@ -62,7 +61,7 @@ def cut_garment(wearer: Wearer, rng: np.random.Generator) -> Garment:
         panels.append(_skirt(wearer, legs, rng))
     if len(arms) > 1 and rng.random() < _SHAWL_CHANCE:
         panels.append(_shawl(wearer, arms[rng.integers(len(arms))], panels, rng))
-    return Garment(wearer, panels)
+    return Garment(wearer, panels, [panel.area.difference(wearer.bare) for panel in panels])
 
 
 def _skirt(wearer: Wearer, legs: list[Limb], rng: np.random.Generator) -> Panel:
@@ -92,7 +91,7 @@ def _robe(wearer: Wearer, arms: list[Limb], rng: np.random.Generator) -> Panel:
         for index, arm in enumerate(arms)
     ]
     whole = shapely.union_all([hull(ovals(shoulders, 0.2 * unit, 0.18 * unit), collar, hips), *sleeves])
-    whole = whole.buffer(_WEBBING * unit, quad_segs=4).buffer(-_WEBBING * unit, quad_segs=4).union(whole)
+    whole = whole.buffer(_WEBBING * unit, join_style="mitre").buffer(-_WEBBING * unit, quad_segs=3)
     over_arms = np.concatenate([arm.area for arm in arms])
     area = _billowed(whole, np.append(over_arms, wearer.hips), unit, rng)
     neckline = hull(neck + down * unit * np.array([-0.6 - 0.45j, -0.6 + 0.45j, -0.2j, 0.2j, rng.uniform(0.25, 0.6)]))
@@ -101,7 +100,7 @@ def _robe(wearer: Wearer, arms: list[Limb], rng: np.random.Generator) -> Panel:
     reach = np.abs(over_arms - neck).max() + unit
     swags = [Swag(neck - down * reach, neck + down * 1.3 * reach, 1.2 * reach)]
     swags.append(Swag(neck + _jitter(rng, 0.15 * unit), wearer.hips.mean() + _jitter(rng, 0.2 * unit), 0.8 * unit))
-    for arm in arms:
+    for arm in arms[:_MOST_FOLDED_SLEEVES]:
         tip = arm.joints[1:].mean() if len(arm.joints) > 1 else arm.joints[0]
         tip += 0.7 * unit * (down + 0.5 * direction(tip - neck)) + _jitter(rng, 0.15 * unit)
         swags.append(Swag(arm.joints[0] - 0.5 * down * unit, tip, unit * rng.uniform(0.45, 0.7)))
@@ -117,7 +116,8 @@ def _shawl(wearer: Wearer, arm: Limb, under: list[Panel], rng: np.random.Generat
     edge = top - 0.3 * outwards * unit + (hip - top) * steps + 0.3 * outwards * unit * np.sin(np.pi * steps)
     hem = hip + outwards * unit * 3.5 * steps + down * unit * rng.uniform(0.3, 0.7) * np.sin(4 * steps)
     shape = shapely.polygons(to_xy(np.concatenate([edge, hem[1:], [top + (4 * outwards - 3 * down) * unit]]))).buffer(0)
-    area = shape.intersection(shapely.union_all([panel.area for panel in under]))
+    parts = shapely.get_parts(shape.intersection(shapely.union_all([panel.area for panel in under])))
+    area = _solid(max(parts, key=shapely.area, default=shapely.Polygon()))
     swags = [
         Swag(top - 2 * down * unit, top + 5 * down * unit, 3 * unit),
         Swag(top, top + 1.25 * (hip - top), 0.9 * unit),
@@ -132,21 +132,23 @@ def _jitter(rng: np.random.Generator, spread: float) -> complex:
 
 def _solid(area: shapely.Geometry) -> shapely.Polygon:
     """One polygon without holes, clockwise on screen, that holds all of the area."""
-    whole = area if isinstance(area, shapely.Polygon) else area.convex_hull
-    ring = whole.exterior
-    return shapely.Polygon(ring if ring.is_ccw else ring.reverse())
+    ring = (area if isinstance(area, shapely.Polygon) else area.convex_hull).exterior
+    return shapely.polygons(ring if ring.is_ccw else ring.reverse())
 
 
 def _billowed(area: shapely.Geometry, within: np.ndarray, unit: float, rng: np.random.Generator) -> shapely.Polygon:
     """Its outline swells in uneven arcs, but no further to the left or right than the points `within`."""
-    solid = _solid(area)
-    count = int(np.clip(solid.length / (_BILLOW_LENGTH * unit), 4, 30))
-    notches = np.append(0, rng.uniform(0.5, 1.5, count).cumsum())
-    steps = np.arange(_POINTS_A_BILLOW) / _POINTS_A_BILLOW
-    shares = (notches[:-1, None] + np.diff(notches)[:, None] * steps).ravel() / notches[-1]
-    outline = along(rings(solid)[0], shares)
-    swell = np.diff(notches)[:, None] * np.sin(np.pi * steps ** rng.uniform(0.7, 1.4, (count, 1)))
-    outline -= normals(outline) * unit * (_BILLOW_HEIGHT * swell.ravel() + 0.01)
-    _, top, _, bottom = solid.bounds
-    swollen = shapely.polygons(to_xy(outline)).buffer(0).union(solid)
-    return _solid(swollen.intersection(shapely.box(within.real.min(), top - unit, within.real.max(), bottom + unit)))
+    corners = rings(_solid(area))[0]
+    places = distances(corners)
+    count = min(max(int(places[-1] / (_BILLOW_LENGTH * unit)), 4), 30)
+    notches = np.linspace(0, places[-1], count + 1)
+    notches[1:-1] += rng.uniform(-0.3, 0.3, count - 1) * notches[1]
+    steps = np.interp(np.arange(count * _POINTS_A_BILLOW) / _POINTS_A_BILLOW, np.arange(count + 1), notches)
+    steps = np.sort(np.concatenate([steps, places[1:-1]]))  # no corner is cut off
+    outline = np.interp(steps, places, corners)
+    billow, phase = np.divmod(np.interp(steps, notches, np.arange(count + 1)), 1)
+    heights = _BILLOW_HEIGHT * unit * rng.uniform(0.5, 1.5, count + 1)
+    outline -= normals(outline) * heights[billow.astype(int)] * np.sin(np.pi * phase)
+    outline.real = outline.real.clip(within.real.min(), within.real.max())
+    swollen = shapely.polygons(to_xy(outline))
+    return swollen if swollen.is_valid else _solid(swollen.buffer(0))
