@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from thangka.arguments import command, existing, text_encoding
+from thangka.arguments import command, existing, optional_path, text_encoding
 from thangka_data.augment.robe import cutting
 from thangka_data.augment.robe import textures as library
-from thangka_data.core.schema import default_schema
+from thangka_data.core.schema import load_schema
 from thangka_data.errors import Finding
 from thangka_data.imaging.drawing import save_preview
 from thangka_data.sources.painting import ReadSettings
@@ -58,7 +58,12 @@ def preview_textures(sheet: StrPath, *, textures: StrPath | None = None) -> Text
 
 
 @command
-def cut_textures(source: StrPath, *, out: StrPath, encoding: str = "utf-8") -> CutTextures:
-    """Cut a texture from each region labelled `robe` in the Labelme files of `source`."""
-    settings = ReadSettings(default_schema(), text_encoding(encoding))
+def cut_textures(
+    source: StrPath, *, out: StrPath, schema: StrPath | None = None, encoding: str = "utf-8"
+) -> CutTextures:
+    """Cut a texture from each region labelled `robe` in the Labelme files of `source`.
+
+    If it has none, cut one from each painting that shows even cloth between two hidden joints.
+    """
+    settings = ReadSettings(load_schema(optional_path(schema)), text_encoding(encoding))
     return CutTextures(Path(out), *cutting.cut_textures(existing(source), Path(out), settings))

@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 
 from gan.apply import Damage
+from gan.presets import BUNDLED
 from thangka.arguments import Share, command, existing, optional_path
+from thangka.effects import Strength
 from thangka.transforms.offline import A
 from thangka_data.augment.recipe import Recipe
 from thangka_data.augment.robe.placement import RobeSettings
@@ -43,24 +45,26 @@ def is_rgb_bytes(image: object) -> bool:
 
 
 class Wear(Effect):
-    """Add creases, cracks, flaking, water marks and soot. Nothing moves."""
+    """Add creases, cracks, rubbed and lost paint, water marks and soot. Nothing moves."""
 
     @command
-    def __init__(self, p: Share = 0.5) -> None:
+    def __init__(self, p: Share = 0.5, strength: Strength = 1.0) -> None:
         super().__init__(p=p)
+        self.strength = strength
 
     def apply(self, image: np.ndarray, seed: int, **_: Any) -> np.ndarray:
-        return apply_wear(self._checked(image), choose_wear(np.random.default_rng(seed)))
+        return apply_wear(self._checked(image), choose_wear(np.random.default_rng(seed), self.strength))
 
 
 class Age(Effect):
     """Age the colours with a `generator` from `thangka gan train`, or with the bundled one. Nothing moves."""
 
     @command
-    def __init__(self, generator: StrPath | None = None, p: Share = 0.5) -> None:
+    def __init__(self, generator: StrPath | None = None, p: Share = 0.5, strength: Strength = 1.0) -> None:
         super().__init__(p=p)
         self.generator = generator and os.fspath(generator)
-        self._damage = Damage(existing(generator)) if generator else Damage()
+        self.strength = strength
+        self._damage = Damage(existing(generator) if generator else BUNDLED, strength)
         self._damage.checked()
 
     def apply(self, image: np.ndarray, seed: int, **_: Any) -> np.ndarray:
@@ -68,9 +72,10 @@ class Age(Effect):
 
 
 class Robe(Effect):
-    """Lay cloth over a `share` of the central figure's arms and legs, and mark the joints under it as hidden.
+    """Paint a garment over a `share` of the central figure's arms and legs, and mark the joints under it as hidden.
 
     `r` is the range of its width beside the joints, in image widths, and `textures` a folder of cloth images.
+    With `varied`, some limbs are covered some of the way, as in `thangka train`.
     `thangka.Dataset` and `Pipeline` tell it where the limbs are. A bare `A.Compose` must be given `bboxes` with
     the part and the figure as fifth and sixth columns, and for each box K `keypoints` with visibility as the third
     column, in the order of `schema`.
@@ -86,13 +91,14 @@ class Robe(Effect):
         textures: StrPath | None = None,
         schema: StrPath | None = None,
         p: Share = 0.5,
+        varied: bool = False,
     ) -> None:
         super().__init__(p=p)
-        self.share, self.r = share, r
+        self.share, self.r, self.varied = share, r, varied
         self.textures = textures and os.fspath(textures)
         self.schema = schema and os.fspath(schema)
         self._schema = load_schema(optional_path(schema))
-        settings = RobeSettings(share, r, existing(textures) if textures else None)
+        settings = RobeSettings(share, r, existing(textures) if textures else None, varied)
         self._recipe, unreadable = Recipe(settings).prepared()
         if unreadable:
             raise ThangkaError(f"{unreadable[0].file}: {unreadable[0].message}")

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import msgspec
 import numpy as np
@@ -29,15 +29,16 @@ from thangka_data.errors import Finding, ThangkaError, refusal
 from thangka_data.formats import yolo
 from thangka_data.formats.augmented_copies import copy_name, marked
 from thangka_data.formats.dataset_layout import AUGMENTED, MANIFEST, VERSION, coco_file, image_file, label_file
-from thangka_data.imaging.drawing import contact_sheet, draw_skeletons, save_preview
-from thangka_data.imaging.images import encode_image, fitted_size, resize
+from thangka_data.imaging.drawing import captioned, contact_sheet, draw_skeletons, save_preview
+from thangka_data.imaging.images import encode_image, fitted_size, resize, size_of
 from thangka_data.imaging.limits import within_memory
 from thangka_data.utils.files import short_hash, size_and_date
 from thangka_data.utils.parallel import parallel_map
 
 _LOG = "finished.jsonl"  # in the staging folder
 _COPY = msgspec.json.Decoder(AugmentedCopy)
-_PREVIEWED = 8
+_PREVIEWED, _TILE_SIDE = 8, 480
+_CAPTIONS = {"robes": "robe", "cyclegan": "CycleGAN", "wear": "wear", "transforms": "transforms", "classic": "classic"}
 _BYTES_A_PIXEL = 0.7  # generous for a JPEG of quality 92, and for some a masked copy
 
 
@@ -143,6 +144,10 @@ def _stage_all(
     return change, files, {"images": len(names), "resumed": len(jobs) - len(waiting)}, split.schema
 
 
+def _effects_in(provenance: dict[str, Any]) -> str:
+    return " + ".join(caption for key, caption in _CAPTIONS.items() if provenance.get(key)) or "unchanged"
+
+
 def draw_preview(root: Path, recipe: Recipe, seed: int, out: Path, skeletons: bool) -> Preview:
     recipe, findings = recipe.prepared()
     schema, samples = load_split(root, "train")
@@ -151,11 +156,11 @@ def draw_preview(root: Path, recipe: Recipe, seed: int, out: Path, skeletons: bo
         sample = samples[index]
         try:
             with within_memory(sample.annotation.size_wh):
-                before, (after, _) = (sample.read().pixels, sample.annotation), maker.make(index, 0)
-                pictures += [
-                    draw_skeletons(pixels, labels, schema) if skeletons else pixels
-                    for pixels, labels in (before, after)
-                ]
+                before, (after, done) = (sample.read().pixels, sample.annotation), maker.make(index, 0)
+                for (pixels, labels), caption in ((before, sample.path.name), (after, _effects_in(done))):
+                    if skeletons:
+                        pixels = draw_skeletons(pixels, labels, schema, _TILE_SIDE)
+                    pictures.append(captioned(resize(pixels, fitted_size(size_of(pixels), _TILE_SIDE)), [caption]))
         except (ThangkaError, OSError) as cause:
             findings.append(refusal(cause, str(sample.path)))
     if pictures:
