@@ -21,6 +21,7 @@ from gan.presets import BUNDLED, PRESETS, load_generator
 from gan.train import health_warning
 from thangka_data.utils.parallel import parallel_map
 from thangka_data.utils.serving import serving
+from thangka_data.utils.state_files import save_state
 
 
 def test_the_bundled_generator_ages_in_place_and_differently_for_each_seed():
@@ -31,6 +32,37 @@ def test_the_bundled_generator_ages_in_place_and_differently_for_each_seed():
     assert health_warning([pixels], aged[:1]) is None
     shift, _ = cv2.phaseCorrelate(*(image.mean(2) for image in (pixels, aged[0])))
     assert np.hypot(*shift) < 0.5
+
+
+def test_the_bundled_generator_both_darkens_and_pales_as_strongly_as_asked():
+    pixels = painting(0)[0]
+    shifts = [Damage()(pixels, seed).mean() - pixels.mean() for seed in range(16)]
+    assert min(shifts) < -10 and max(shifts) > 10
+    weak, strong = (np.abs(Damage(strength=one)(pixels, 0) - pixels.astype(int)).mean() for one in (0.3, 1.0))
+    assert weak < 0.5 * strong
+
+
+def test_version_1_has_no_styles_and_loads_and_resumes():
+    def of_version_1(weights):
+        return {name: value for name, value in weights.items() if "styl" not in name and "rubbing" not in name}
+
+    weights = of_version_1(load_generator(BUNDLED)[0].state_dict())
+    save_state(
+        Path("old.safetensors"), "damage generator", 1, {"preset": "compact", "training": {}, "weights": weights}
+    )
+    generator = load_generator(Path("old.safetensors"))[0]
+    assert not any(value.any() for name, value in generator.state_dict().items() if name not in weights)
+
+    model = CycleGan(PRESETS["compact"], torch.device("cpu"))
+    networks = [of_version_1(state) for state in model.state()[:3]]
+    moments = [
+        {"state": {i: {"step": torch.tensor(1.0), "exp_avg": w.clone()} for i, w in enumerate(one.values())}}
+        for one in networks[:2]
+    ]
+    model.restore(networks + moments)
+    for optimiser, stored in zip(model.optimisers, moments):
+        assert len(optimiser.state) == len(stored["state"])
+        assert all(torch.equal(weight, state["exp_avg"]) for weight, state in optimiser.state.items())
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (3, 500), (257, 131)])

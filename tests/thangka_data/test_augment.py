@@ -23,6 +23,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
+import thangka
 from thangka_data.augment import pipeline
 from thangka_data.augment.classic import Classic, ClassicSettings, Placement, apply_classic, choose_classic
 from thangka_data.augment.recipe import Recipe
@@ -41,9 +42,19 @@ def test_robes_cover_what_they_say(number):
     assert len(done["robes"]) == (np.isin(before.classes, (ARM, LEG)) & before.keypoints[..., 2].any(1)).sum()
     assert all(0.05 <= robe["r"] / before.size_wh[0] <= 0.1 for robe in done["robes"])
     assert np.array_equal(after.keypoints[..., :2], before.keypoints[..., :2])
-    area = shapely.union_all([shapely.Polygon(robe["polygon"]) for robe in done["robes"]])
+    polygons = [shapely.Polygon(robe["polygon"]) for robe in done["robes"]]
+    area = shapely.union_all(polygons)
+    assert len({robe["texture"] for robe in done["robes"]}) <= 2 and area.geom_type == "Polygon"
+    for row in np.flatnonzero(np.isin(before.classes, (ARM, LEG))):
+        joints = before.keypoints[row, before.keypoints[row, :, 2] > 0, :2]
+        widened = [
+            shapely.MultiPoint([*(joints - (r, 0)), *np.add(joints, (r, 0))])
+            for r in (one["r"] for one in done["robes"])
+        ]
+        assert any(polygon.buffer(0.5).contains(rule.convex_hull) for polygon, rule in zip(polygons, widened))
     faces, xy = before.boxes_xyxy[before.classes == HEAD], before.keypoints[..., :2]
-    covered = shapely.intersects_xy(area, xy[..., 0], xy[..., 1]) & ~contains(faces[:, None, None], xy).any(0)
+    near_a_face = contains(faces[:, None, None] + (-2, -2, 2, 2), xy).any(0)
+    covered = shapely.intersects_xy(area, xy[..., 0], xy[..., 1]) & ~near_a_face
     assert np.array_equal(
         after.keypoints[..., 2], np.where(covered, before.keypoints[..., 2].clip(0, 1), before.keypoints[..., 2])
     )
@@ -52,6 +63,38 @@ def test_robes_cover_what_they_say(number):
     assert shapely.intersects_xy(area.buffer(6), columns, rows).all()
     assert not contains(faces[:, None], np.stack([columns, rows], 1) + 0.5).any()
     assert changed.sum() > 0.6 * area.intersection(shapely.box(0, 0, *before.size_wh)).area
+
+
+def test_varied_robes_hide_just_the_joints_that_they_paint_over():
+    recipe, shares = Recipe(RobeSettings(varied=True)).prepared()[0], []
+    pixels, before = painting(0)
+    before = replace(
+        before, keypoints=np.where(before.keypoints[..., 2:] > 0, before.keypoints * (1, 1, 0) + (0, 0, VISIBLE), 0)
+    )
+    placed = before.keypoints[..., 2] > 0
+    noise = np.random.default_rng(0).integers(256, size=pixels.shape, dtype=np.uint8)
+    for seed in range(25):
+        (robed, after), _ = recipe.paint((noise, before), SCHEMA, seed)
+        hidden, changed = after.keypoints[placed, 2] == HIDDEN, (robed != noise).any(2)
+        for (x, y), is_hidden in zip(before.keypoints[placed, :2].astype(int), hidden):
+            assert (changed[y - 2 : y + 3, x - 2 : x + 3] == is_hidden).any()  # either, on the contour itself
+        shares.append(hidden.mean())
+    assert min(shares) < 0.5 * max(shares) and max(shares) < 0.8
+
+
+def test_a_robe_has_the_colours_of_its_painting():
+    pixels, labels = painting(0)
+    sepia = (pixels.mean(2, keepdims=True) * (1, 0.8, 0.6)).astype(np.uint8)
+    for seed in range(5):
+        robed = ROBES.paint((sepia, labels), SCHEMA, seed)[0][0]
+        red, _, blue = robed[(robed != sepia).any(2)].T.astype(float)
+        assert np.abs(blue - 0.6 * red).mean() < 8
+
+
+def test_a_slightly_larger_attendant_does_not_take_the_robes():
+    figures = limbs((TORSO, (0, 100, 81, 250), [(40, 105)]), (TORSO, (160, 100, 240, 250), [(200, 105)]))
+    figures.figures[1] = 1
+    assert figures.central_figure(SCHEMA) == 1
 
 
 def test_a_level_shin_gets_a_robe_r_wider_and_a_neighbour_is_hidden_not_robed():
@@ -123,6 +166,18 @@ def test_wear_changes_pixels_only():
     assert min(np.abs(first - other.astype(int)).mean() for other in (picture[0], second)) > 2
 
 
+def test_wear_reaches_the_figure_and_grows_with_its_strength():
+    grey, labels = (
+        np.full((200, 200, 3), 30, np.uint8),
+        limbs((HEAD, (20, 120, 60, 160), [(40, 140)]), size_wh=(200, 200)),
+    )
+    lost = {}
+    for strength in (0.5, 1.5):
+        worn = [Recipe(wear=True, strength=strength).paint((grey, labels), SCHEMA, seed)[0][0] for seed in range(8)]
+        lost[strength] = (np.array(worn)[..., 0] > 70).mean(0)
+    assert lost[1.5][120:160, 20:60].mean() > 2 * lost[1.5].mean() > 4 * lost[0.5].mean()
+
+
 def test_copies_are_of_train_and_the_same_for_any_workers(dataset):
     results = []
     for workers in (1, 2):
@@ -138,6 +193,9 @@ def test_a_new_run_replaces_the_last(dataset):
     before = contents(dataset)
     invoke("augment", "--robe", "--preview", "sheet.png")
     assert Image.open("sheet.png").width > 1000 and contents(dataset) == before
+    thangka.augment(robe=True, preview="bare.png", skeletons=False)
+    drawn, bare = (np.array(Image.open(name)) for name in ("sheet.png", "bare.png"))
+    assert 0 < (drawn != bare).any(2).mean() < 0.2
     invoke("augment", "--robe", "--copies", 2)
     invoke("augment", "--wear")
     assert len(os.listdir(dataset / "labels/augmented")) == 10 and "augmented" in (dataset / "data.yaml").read_text()

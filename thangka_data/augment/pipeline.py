@@ -22,7 +22,8 @@ from thangka_data.dataset.folder import PackedSplit, load_split
 from thangka_data.dataset.lock import changing
 from thangka_data.dataset.manifest import Files
 from thangka_data.dataset.migration import load_upgraded
-from thangka_data.dataset.painting_files import masked_files, masked_side
+from thangka_data.dataset.painting_files import masked_files
+from thangka_data.dataset.pictures import masked_side
 from thangka_data.dataset.splits_file import require_applied
 from thangka_data.dataset.yolo_lists import stage_yolo_lists
 from thangka_data.errors import Finding, ThangkaError, refusal
@@ -51,7 +52,7 @@ def _stage(maker: CopyMaker, change: Change, job: tuple[int, int, str]) -> bytes
             (pixels, annotation), provenance = maker.make(index, copy)
             contents = {image_file(AUGMENTED, name): marked(encode_image(pixels))}
             if len(annotation.ignore_xyxy):
-                small = resize(pixels, fitted_size(annotation.size_wh, masked_side(annotation)))
+                small = resize(pixels, fitted_size(annotation.size_wh, masked_side(annotation.size_wh)))
                 contents |= masked_files(AUGMENTED, name, small, annotation)
     except (ThangkaError, OSError) as cause:
         return refusal(cause, str(sample.path))
@@ -103,6 +104,7 @@ def augment_dataset(root: Path, recipe: Recipe, copies: int, seed: int, workers:
             manifest = load_upgraded(root)  # only now, since it takes more memory than the labels
             files |= {path: made for path, made in manifest.files.items() if not augmented.is_augmented(path)}
             files |= stage_yolo_lists(change, files, schema)
+            manifest.augment_options = {"--copies": copies, "--seed": seed} | recipe.options() if copies else {}
             change.commit(manifest, files)
         change.abandon()
     return Augmentation(root, counts, recipe.names(), list(dict.fromkeys(findings)), applied)

@@ -58,6 +58,13 @@ class Recipe:
         }
         return [name for name, effect in effects.items() if effect]
 
+    def options(self) -> dict[str, float | str]:
+        """Those of the command's numbers that bear on these effects."""
+        options: dict[str, float | str] = {"--strength": self.strength} if self.damage or self.wear else {}
+        if self.robe:
+            options |= {"--robe-share": self.robe.share, "--robe-r": " ".join(map(str, self.robe.r_range))}
+        return options
+
     def prepared(self) -> tuple["Recipe", list[Finding]]:
         """Check textures and weights once, before any work starts."""
         textures, findings = list_textures(self.robe.folder) if self.robe else ([], [])

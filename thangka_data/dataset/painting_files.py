@@ -10,7 +10,6 @@ import numpy as np
 from thangka_data.core.annotation import Annotation
 from thangka_data.core.packing import PackedAnnotation
 from thangka_data.core.schema import Schema
-from thangka_data.dataset import pictures
 from thangka_data.dataset.content_hash import digest_of
 from thangka_data.dataset.pictures import EarlyPictures, Pictures, Wanted, make_pictures, masked_copy
 from thangka_data.errors import ThangkaError
@@ -49,10 +48,6 @@ def labels_hash(labels: PackedAnnotation, schema: Schema) -> str:
     """Tags do not count: ticking one makes no label file or augmented copy out of date."""
     *shapes, _tags = msgspec.structs.astuple(labels)
     return blake2b(msgspec.msgpack.encode((shapes, len(schema.joints))), digest_size=10).hexdigest()
-
-
-def masked_side(annotation: Annotation) -> int:
-    return pictures.masked_side(annotation.size_wh)
 
 
 def masked_files(split: str, name: str, pixels: np.ndarray, annotation: Annotation) -> dict[str, bytes]:
