@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from mythpose.evaluation.evaluate import evaluate_samples
+from mythpose.evaluation.pictures import PAGE
 from mythpose.evaluation.tables import tabulate, tabulate_comparison
 from mythpose.evaluation.unseen import seen_by, unknown_notice, unseen
 from mythpose.inference.defaults import DEFAULT_CONF
@@ -16,6 +17,7 @@ from mythpose.weights.choice import describe_models, refiner_named, weights_name
 from mythpose.weights.seen import Seen
 from thangka.arguments import Confidence, ImageSize, Log, command, existing, optional_path
 from thangka_data.core.schema import Schema, default_schema
+from thangka_data.dataset.content_hash import content_hash
 from thangka_data.dataset.folder import Sample, is_dataset, load_split, require_schema
 from thangka_data.dataset.lock import reading
 from thangka_data.dataset.source_samples import read_sources
@@ -35,11 +37,13 @@ class Evaluation:
     findings: list[Finding] = field(default_factory=list)
     models: dict[str, dict[str, Any]] = field(default_factory=dict, repr=False)  # the scores of each, by its name
     differences: dict[str, dict[str, Any]] = field(default_factory=dict)  # of each later model from the first
+    dataset_hash: str | None = None  # as in a dataset's data card; a source has none
+    pages: list[Path] = field(default_factory=list)  # of each model's mistakes
 
     def as_dict(self) -> dict[str, Any]:
         seen = {"seen": len(self.seen), "seen_included": self.seen_included, "seen_known": self.seen_known}
         compared = {"models": self.models, "differences": self.differences} if self.differences else {}
-        return self.scores | seen | {"left_out": self.left_out} | compared
+        return self.scores | seen | {"left_out": self.left_out, "dataset_hash": self.dataset_hash} | compared
 
     def __str__(self) -> str:
         notes = left_out_lines(self.left_out)
@@ -48,6 +52,7 @@ class Evaluation:
             notes.append(f"These scores include {seen}.")
         elif self.seen:
             notes.append(f"Left out {seen}; --include-seen admits them.")
+        notes += [f"Wrote {page}." for page in self.pages]
         tables = tabulate_comparison(self.models, self.differences) if self.differences else tabulate(self.scores)
         return "\n\n".join([tables, *notes])
 
@@ -60,6 +65,7 @@ class _Labelled:
     fingerprints: dict[str, bytes] = field(default_factory=dict)
     left_out: dict[str, int] = field(default_factory=dict)
     findings: list[Finding] = field(default_factory=list)
+    dataset_hash: str | None = None
 
 
 @command
@@ -138,11 +144,12 @@ def _load(
 def _score_each(
     sources: Mapping[str, Predictor | Refiner | Path], labelled: _Labelled, conf: float, out: Path | None
 ) -> Evaluation:
-    models, estimates = {}, {}
+    models, estimates, pages = {}, {}, []
     for number, (name, source) in enumerate(sources.items(), 1):
         pictures = out / str(number) if out and len(sources) > 1 else out
         scores, estimates[name] = evaluate_samples(labelled.samples, labelled.schema, source, conf, pictures)
         models[name] = {"split": labelled.name} | scores
+        pages += [pictures / PAGE] if pictures else []
     first, *others = sources
     return Evaluation(
         scores=models[first],
@@ -150,6 +157,8 @@ def _score_each(
         differences={name: (estimates[name] - estimates[first]).as_dict() for name in others},
         left_out=labelled.left_out,
         findings=labelled.findings,
+        dataset_hash=labelled.dataset_hash,
+        pages=pages,
     )
 
 
@@ -160,7 +169,7 @@ def _read(source: Path, split: str | None, schema: Schema) -> _Labelled:
         schema, samples = load_split(source, split)
         if not samples:
             raise ThangkaError(f"{source} has no {split} images; name another --split")
-        return _Labelled(split, schema, samples, stored_fingerprints(source))
+        return _Labelled(split, schema, samples, stored_fingerprints(source), dataset_hash=content_hash(source))
     found = read_sources([source], schema)
     if not found.samples:
         reasons = [*summarise(found.findings), *left_out_lines(found.left_out)]

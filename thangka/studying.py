@@ -16,7 +16,7 @@ from mythpose.study.runs import Arm
 from mythpose.study.study import run_study
 from mythpose.weights.choice import BUNDLED
 from thangka.arguments import Count, Log, command
-from thangka.training import OPTIONS, prepare_training
+from thangka.training import EFFECTS, OPTIONS, choose_recipe, choose_settings
 from thangka_data.errors import Finding, ThangkaError, UsageError
 from thangka_data.utils.files import StrPath
 from thangka_torch.devices import choose_device
@@ -102,12 +102,14 @@ def _arm_options(name: str, options: dict[str, Any], folder: Path) -> dict[str, 
 
 
 def _make_arm(name: str, options: dict[str, Any], device_type: str) -> tuple[Arm, list[Finding]]:
-    defaults = {option: parameter.default for option, parameter in OPTIONS.items()}
+    every = {option: parameter.default for option, parameter in OPTIONS.items()} | options
+    off = [effect for effect in EFFECTS if options.get(effect) is False]  # also where a preset turns it on
+    every["without"] = [*every["without"], *off]
     try:
-        settings, recipe, init = prepare_training(device_type, defaults | options)
+        settings, init = choose_settings(device_type, every)
+        recipe, findings = choose_recipe(settings, every).prepared()
     except UsageError as cause:
         raise UsageError(f"arm {name!r}: {cause}") from None
-    recipe, findings = recipe.prepared()
     plain = {option: value for option, value in _not_defaults(options).items() if option not in (*_FILES, *_SHARED)}
     return Arm(name, settings, recipe, init, plain | {"preset": settings.preset}), findings
 

@@ -2,13 +2,16 @@
 
 import inspect
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
 from mythpose.training.choices import choose_training
+from mythpose.training.paper import as_published
 from mythpose.training.result import TrainResult
+from mythpose.training.resuming import run_to_resume
 from mythpose.training.settings import TrainSettings
 from mythpose.training.train import train as run_training
 from thangka.arguments import Count, ImageSize, Log, Minutes, Seed, Share, command, optional_path
@@ -17,7 +20,10 @@ from thangka_data.augment.recipe import Recipe
 from thangka_data.utils.files import StrPath
 from thangka_torch.devices import choose_device
 
-Switch = Literal["classic", "assb", "fusion", "kal", "msfa", "attention", "scales", "distance", "angle"]
+EFFECTS = ("robe", "cyclegan", "wear")
+Switch = Literal[
+    "classic", "robe", "cyclegan", "wear", "assb", "fusion", "kal", "msfa", "attention", "scales", "distance", "angle"
+]
 
 
 @command
@@ -60,11 +66,11 @@ def train(
     `dataset` is by default `dataset`, or that of the run to `resume`.
     """
     options = {name: value for name, value in locals().items() if name in OPTIONS}
-    chosen = choose_device(device)
-    settings, recipe, start = prepare_training(chosen.type, options)
-    return run_training(
-        optional_path(dataset), optional_path(out), settings, recipe, chosen, start, resume, include_seen, log
-    )
+    chosen, folder = choose_device(device), optional_path(out)
+    settings, start = choose_settings(chosen.type, options)
+    folder, in_force = run_to_resume(folder, settings) if resume else (folder, settings)
+    recipe = choose_recipe(in_force, options)
+    return run_training(optional_path(dataset), folder, settings, recipe, chosen, start, resume, include_seen, log)
 
 
 # Those that say how to train, and that `study` takes too.
@@ -73,14 +79,22 @@ OPTIONS = {
     for name, parameter in inspect.signature(train).parameters.items()
     if name not in ("dataset", "out", "include_seen", "resume", "device", "log")
 }
+_EFFECT_OPTIONS = OPTIONS.keys() & inspect.signature(make_recipe).parameters.keys()
 
 
-def prepare_training(device_type: str, options: dict[str, Any]) -> tuple[TrainSettings, Recipe, Path | None]:
-    """The settings, effects and first weights, from a value for each of `OPTIONS`."""
-    effects = inspect.signature(make_recipe).parameters
-    painted = {name: value for name, value in options.items() if name in effects}
-    recipe = make_recipe(**painted, varied_robes=options["preset"] != "paper")
-    choices = {name: value for name, value in options.items() if name not in effects}
-    choices |= {"without": tuple(options["without"]), "init": str(options["init"]) if options["init"] else None}
+def choose_settings(device_type: str, options: dict[str, Any]) -> tuple[TrainSettings, Path | None]:
+    """With the first weights. `options` has a value for each of `OPTIONS`."""
+    choices = {name: value for name, value in options.items() if name not in _EFFECT_OPTIONS}
+    choices["without"] = tuple(name for name in options["without"] if name not in EFFECTS)
+    choices["init"] = str(options["init"]) if options["init"] else None
     settings, start = choose_training(device_type, **choices)
-    return settings, recipe, start
+    if settings.preset == "paper":
+        settings = as_published(settings, pretrained=not options["init"])
+    return replace(settings, effects=tuple(name for name in settings.effects if name not in options["without"])), start
+
+
+def choose_recipe(settings: TrainSettings, options: dict[str, Any]) -> Recipe:
+    asked = {name: options[name] for name in _EFFECT_OPTIONS}
+    for name in EFFECTS:
+        asked[name] = (asked[name] or name in settings.effects) and name not in options["without"]
+    return make_recipe(**asked, varied_robes=not settings.literal)

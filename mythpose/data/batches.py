@@ -39,10 +39,12 @@ class Batches(torch.utils.data.Dataset):
         seed: int,
         workers: int,
         closeups: bool = False,
+        square: bool = False,
     ) -> None:
         self.samples, self.schema, self.recipe = samples, schema, recipe
         self.imgsz, self.size, self.seed = imgsz, size, seed
         self.closeups, self.headroom = closeups, _CLOSEUP_HEADROOM if closeups else _HEADROOM
+        self.square = square
         self._cache: dict[int, Picture] = {}
         self._cache_room = _CACHE_BYTES // max(1, workers)
         self._epoch = -1
@@ -55,6 +57,8 @@ class Batches(torch.utils.data.Dataset):
     @cached_property
     def painting_wh(self) -> tuple[int, int]:
         """Paintings are tall: a canvas of their usual shape wastes no work on padding."""
+        if self.square:
+            return padded_side(self.imgsz), padded_side(self.imgsz)
         sizes = np.array([sample.annotation.size_wh for sample in self.samples], float)
         shape = np.median(sizes / sizes.max(1, keepdims=True), 0)
         width, height = (padded_side(self.imgsz * share - 8) for share in (shape / shape.max()).clip(0.5))

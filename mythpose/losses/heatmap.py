@@ -16,8 +16,9 @@ _MARK_SCALE, _STRUCTURE_SCALE = 0.2, 2.0
 
 
 class HeatmapLoss(nn.Module):
-    def __init__(self, schema: Schema, structure: StructuralLoss | None) -> None:
+    def __init__(self, schema: Schema, structure: StructuralLoss | None, literal: bool = False) -> None:
         super().__init__()
+        self.structure_scale = 1.0 if literal else _STRUCTURE_SCALE
         self.structure, self.names = structure, ["heatmap", "marks", *(["structure"] if structure else [])]
         self.slots_of_part = nn.Buffer(torch.tensor(schema.slots_of_part))
 
@@ -29,12 +30,15 @@ class HeatmapLoss(nn.Module):
         across, down = (-((line - truth[..., XY, None] / HEATMAP_STRIDE) / _SPREAD).square() / 2).unbind(2)
         wanted = (down[..., None] + across[..., None, :]).flatten(2).log_softmax(2)
         known = self.slots_of_part[part] & targets.known_joints & (part >= 0)[:, None]
+        divergence = (wanted.exp() * (wanted - logs)).sum(2)
+        if raw.initial is not None:
+            divergence = divergence + (wanted.exp() * (wanted - raw.initial.float().flatten(2).log_softmax(2))).sum(2)
         terms = [
-            masked_mean((wanted.exp() * (wanted - logs)).sum(2), truth[..., 2] > ABSENT),
+            masked_mean(divergence, truth[..., 2] > ABSENT),
             _MARK_SCALE * marks_loss(raw.marks.float(), truth, known),
         ]
         if self.structure:
             probabilities = logs.exp().view(raw.maps.shape)
             xy = HEATMAP_STRIDE * torch.stack([probabilities.sum(2) @ line, probabilities.sum(3) @ line], 2)
-            terms.append(_STRUCTURE_SCALE * self.structure(xy, truth, targets.boxes))
+            terms.append(self.structure_scale * self.structure(xy, truth, targets.boxes))
         return torch.stack(terms).mean(1)

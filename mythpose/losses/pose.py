@@ -1,6 +1,7 @@
 """Eq. 24. Each term is normalised first, and the paper's weights scale the result."""
 
 import math
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -18,13 +19,25 @@ from thangka_data.core.annotation import ABSENT, HIDDEN
 from thangka_data.core.schema import Schema
 
 _WEIGHTS = {"box": 2.0, "class": 1.0, "joints": 1.0, "association": 1.5, "structure": 1.0}
-_OVERLAP_SCALE, _EDGE_SCALE, _PLACE_SCALE, _MARK_SCALE, _ASSOCIATION_SCALE = 2.0, 0.5, 6.0, 0.5, 0.6
-_HEATMAP_SCALE = 1.0
+
+
+class _Scales(NamedTuple):
+    """Within the terms of Eq. 24. The paper has none, so its loss has all at 1."""
+
+    overlap: float = 1.0
+    edges: float = 1.0
+    places: float = 1.0
+    marks: float = 1.0
+    association: float = 1.0
+
+
+_OUR_SCALES = _Scales(overlap=2.0, edges=0.5, places=6.0, marks=0.5, association=0.6)
 
 
 class Loss(nn.Module):
-    def __init__(self, schema: Schema, structure: StructuralLoss | None = None) -> None:
+    def __init__(self, schema: Schema, structure: StructuralLoss | None = None, literal: bool = False) -> None:
         super().__init__()
+        self.literal, self.scales = literal, _Scales() if literal else _OUR_SCALES
         self.structure, self.names = structure, [name for name in _WEIGHTS if structure or name != "structure"]
         self.sigmas = nn.Buffer(torch.tensor(schema.sigmas, dtype=torch.float32))
         self.slots_of_part = nn.Buffer(torch.tensor(schema.slots_of_part))
@@ -43,13 +56,14 @@ class Loss(nn.Module):
         boxes = boxes_of(edges, anchors)
         true_boxes, true_joints = targets.boxes[limb], targets.keypoints[limb]
         known = self.slots_of_part[targets.classes] & targets.known_joints[targets.images]
-        box = _OVERLAP_SCALE * _ciou_loss(boxes, true_boxes) + _EDGE_SCALE * _edge_loss(edges, anchors, true_boxes)
+        box = self.scales.overlap * _ciou_loss(boxes, true_boxes)
+        box = box + self.scales.edges * _edge_loss(edges, anchors, true_boxes)
         joint = self._joint_loss(joints, boxes.detach(), true_boxes, true_joints, known[limb])
         terms = [
             (box * shares).sum(),
             _class_loss(raw, targets, given) / total,
-            (joint * shares).sum() + _HEATMAP_SCALE * _heatmap_loss(raw, targets),
-            _ASSOCIATION_SCALE * _association(joints, targets, given),
+            (joint * shares).sum() + _heatmap_loss(raw, targets),
+            self.scales.association * _association(joints, targets, given, self.literal),
         ]
         if self.structure:
             bones = self.structure(places_of(joints, boxes.detach()), true_joints, true_boxes)
@@ -60,9 +74,11 @@ class Loss(nn.Module):
         placed = truth[..., 2] > ABSENT  # (F, K)
         areas = box_area(true_boxes).clamp(1)[:, None]
         errors = (places_of(joints, boxes) - truth[..., XY]).square().sum(2) / (8 * self.sigmas**2 * areas)
-        # 1 - OKS has no slope far off, and little when near. The distance itself supplies both.
-        misses = (1 - torch.exp(-errors) + (errors + 1e-4).sqrt()) / 2
-        return _PLACE_SCALE * masked_mean(misses, placed) + _MARK_SCALE * marks_loss(joints[..., MARKS], truth, known)
+        misses = 1 - torch.exp(-errors)
+        if not self.literal:  # 1 - OKS has no slope far off, and little when near. The distance itself supplies both.
+            misses = (misses + (errors + 1e-4).sqrt()) / 2
+        marks = marks_loss(joints[..., MARKS], truth, known)
+        return self.scales.places * masked_mean(misses, placed) + self.scales.marks * marks
 
 
 def _heatmap_loss(raw: Raw, targets: Targets) -> Tensor | float:
@@ -115,9 +131,9 @@ def _edge_loss(edges: Tensor, anchors: Tensor, truth: Tensor) -> Tensor:
     return -(shares * edges.log_softmax(2)).sum(2).mean(1)
 
 
-def _association(joints: Tensor, targets: Targets, given: Assignment) -> Tensor:
+def _association(joints: Tensor, targets: Targets, given: Assignment, literal: bool) -> Tensor:
     """Each limb speaks through its best anchor."""
     if joints.shape[2] == EMBEDDING:
         return joints.new_zeros(())
     embeddings = joints[..., EMBEDDING:].unflatten(0, given.cells.shape)  # (L, T, K, values)
-    return association_loss((embeddings * given.leads[..., None, None]).sum(1), given.leads.any(1), targets)
+    return association_loss((embeddings * given.leads[..., None, None]).sum(1), given.leads.any(1), targets, literal)

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from mythpose.models.blocks import Conv
+from mythpose.models.blocks import Conv, use_xavier
 from mythpose.models.scan import scan
 
 _STEPS = (0.03, 0.7)  # the first step sizes: memories of 30 cells down to one or two
@@ -22,9 +22,7 @@ class Assb(nn.Module):
         )
         self.select = nn.Conv2d(channels, 2 * channels, 1)  # the step size Δ and the read-out C of each cell
         self.out = Conv(channels, channels)
-        for module in self.modules():
-            if isinstance(module, nn.Conv2d):
-                nn.init.xavier_uniform_(module.weight)
+        use_xavier(self)
         steps = torch.logspace(math.log10(_STEPS[0]), math.log10(_STEPS[1]), channels // 2).repeat(2)
         self.select.bias = nn.Parameter(torch.cat([-steps.expm1().log(), torch.zeros(channels)]))
 

@@ -20,6 +20,13 @@ class Conv(nn.Sequential):
         )
 
 
+def use_xavier(block: nn.Module) -> None:
+    """The paper's first weights for its own modules."""
+    for module in block.modules():
+        if isinstance(module, nn.Conv2d | nn.Linear):
+            nn.init.xavier_uniform_(module.weight)
+
+
 class Residual(nn.Sequential):
     def forward(self, x: Tensor) -> Tensor:
         return x + super().forward(x)

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from mythpose.models.blocks import Conv
+from mythpose.models.blocks import Conv, use_xavier
 
 
 class Fusion(nn.Module):
@@ -20,9 +20,7 @@ class Fusion(nn.Module):
         self.weigh_channels = nn.Parameter(torch.zeros(high))
         self.weigh_lines = nn.Parameter(torch.zeros(3, 3, high))
         self.out = Conv(3 * high, high)
-        for module in self.modules():
-            if isinstance(module, nn.Conv2d | nn.Linear):
-                nn.init.xavier_uniform_(module.weight)
+        use_xavier(self)
         nn.init.constant_(cast(nn.BatchNorm2d, self.out[1]).weight, 0.2)  # it starts as a small correction
         for weights in (self.weigh_channels, self.weigh_lines):
             nn.init.uniform_(weights, -0.1, 0.1)

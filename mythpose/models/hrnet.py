@@ -15,6 +15,7 @@ from thangka_data.core.schema import Schema
 from thangka_data.errors import ThangkaError
 
 TRUNKS = {16: "hrnet_w18_small", 18: "hrnet_w18_small_v2", 32: "hrnet_w32", 48: "hrnet_w48"}
+_POOLING = 4
 
 
 @dataclass(frozen=True)
@@ -25,11 +26,13 @@ class HrnetArchitecture:
     backbone: str | None = None  # a timm HRNet, pretrained
     width: int = 16  # of the finest branch, where no backbone is named
     model: str = HRNET
+    literal: bool = False  # attention is not pooled, and it predicts before MSFA as well as after
 
 
 class Heatmaps(NamedTuple):
     maps: Tensor  # (B, K, H, W) logits, at stride 4
     marks: Tensor  # (B, K, 2) logits: the joint is present, and it is covered
+    initial: Tensor | None = None  # maps from before MSFA, in training
 
 
 class HrnetMsfa(nn.Module):
@@ -47,7 +50,8 @@ class HrnetMsfa(nn.Module):
         self.normalise, self.trunk = Normalise(trunk), trunk
         self.weigh = nn.ModuleList(Conv(width, channels, linear=True) for width in widths)
         kernels = KERNELS if architecture.scales else KERNELS[:1]
-        self.msfa = Msfa(channels, kernels, architecture.attention) if architecture.msfa else nn.Identity()
+        pooling = 1 if architecture.literal else _POOLING
+        self.msfa = Msfa(channels, kernels, architecture.attention, pooling) if architecture.msfa else nn.Identity()
         self.maps, self.marks = nn.Conv2d(channels, slots, 1), nn.Linear(widths[-1], 2 * slots)
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
@@ -57,8 +61,11 @@ class HrnetMsfa(nn.Module):
         *finer, fused = (weigh(branch) for weigh, branch in zip(self.weigh, branches))
         for level in reversed(finer):  # Eq. 2
             fused = level + F.interpolate(fused, scale_factor=2, mode="bilinear").to(level.dtype)
-        maps = self.maps(self.msfa(fused.relu()))  # Eq. 1 without MSFA, and Eq. 5 with it
-        return Heatmaps(maps, self.marks(branches[-1].mean((2, 3))).unflatten(1, (-1, 2)))
+        fused = fused.relu()
+        twice = self.training and self.architecture.literal and self.architecture.msfa
+        initial = self.maps(fused) if twice else None  # Eq. 1
+        maps = self.maps(self.msfa(fused))  # Eq. 5
+        return Heatmaps(maps, self.marks(branches[-1].mean((2, 3))).unflatten(1, (-1, 2)), initial)
 
     @staticmethod
     def decode(raw: Heatmaps) -> tuple[Tensor, Tensor]:

@@ -1,6 +1,6 @@
 # What each effect adds to the classic techniques. The bundled weights have seen them all, and would hide their gain.
 version: 1
-options: {init: none}
+options: {init: none, robe: false, cyclegan: false, wear: false}
 arms:
   - {name: classic}
   - {name: none, without: [classic]}

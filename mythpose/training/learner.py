@@ -38,9 +38,10 @@ class Learner:
         self.averaged = copy.deepcopy(model).eval().requires_grad_(False)
         self._on_crops, self._dtype = settings.on_crops, compute_dtype(device)
         structure = StructuralLoss(model.schema, labels, settings.structure) if settings.structure else None
-        self.loss = (HeatmapLoss if settings.on_crops else Loss)(model.schema, structure).to(device)
+        self.loss = (HeatmapLoss if settings.on_crops else Loss)(model.schema, structure, settings.literal).to(device)
         self.optimisers = make_optimisers(model, settings, self._dtype)
         self._scaler = loss_scaler(device, self._dtype)
+        self._literal = settings.literal
         self._averaging = _floats(self.averaged), _floats(model)
         self._network: nn.Module = model
         if distributed.is_initialized():  # some timm models compute branches that give none of our maps
@@ -65,8 +66,10 @@ class Learner:
             self._keep_pace()
         else:
             terms = self._step(pixels, *labels)
-        if step % _AVERAGE_EVERY == 0:
-            with torch.no_grad():
+        with torch.no_grad():
+            if self._literal:  # the papers keep no average
+                torch._foreach_copy_(*self._averaging)
+            elif step % _AVERAGE_EVERY == 0:
                 torch._foreach_lerp_(*self._averaging, _AVERAGE_EVERY / (_AVERAGE_EVERY + _AVERAGE_SPAN * step))
         return terms
 

@@ -57,7 +57,15 @@ class Loop:
         self.workers = 0 if on_cpu else min(_MOST_WORKERS if draws_pixels else _MOST_PLANNERS, max(1, self.cores - 1))
         schema = learner.model.schema
         self.batches = kind(
-            samples, schema, recipe, settings.imgsz, settings.batch, settings.seed, self.workers, settings.on_closeups
+            samples,
+            schema,
+            recipe,
+            settings.imgsz,
+            settings.batch,
+            settings.seed,
+            self.workers,
+            closeups=settings.on_closeups,
+            square=settings.literal,
         )
         images_a_step = self.batches.images_a_batch * world.size
         self.steps_an_epoch = len(samples) / images_a_step

@@ -4,18 +4,19 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from mythpose.models.checkpoints import load_checkpoint
+from mythpose.models.checkpoints import load_checkpoint, read_checkpoint
 from mythpose.models.families import Network
 from mythpose.training.loop import Log
 from mythpose.training.origin import Origin
 from mythpose.training.run_log import RunLog
 from mythpose.training.settings import TrainSettings
-from mythpose.weights.choice import LAST, run_summaries
+from mythpose.weights.choice import DEFAULT_RUN, LAST, REFINER_RUN, run_summaries
 from thangka_data.dataset.folder import is_dataset
 from thangka_data.errors import ThangkaError
+from thangka_data.utils.runs import resumed_run
 
 
-def newest_run_like(settings: TrainSettings) -> Path | None:
+def _newest_run_like(settings: TrainSettings) -> Path | None:
     """Of the runs below runs/ that train the same kind of model."""
     folders = [
         folder
@@ -25,11 +26,18 @@ def newest_run_like(settings: TrainSettings) -> Path | None:
     return max(folders, key=lambda folder: (folder / LAST).stat().st_mtime_ns, default=None)
 
 
+def run_to_resume(out: Path | None, asked: TrainSettings) -> tuple[Path, TrainSettings]:
+    """Its folder, and the settings that it has."""
+    folder = resumed_run(out or _newest_run_like(asked), REFINER_RUN if asked.on_crops else DEFAULT_RUN, LAST)
+    stored = read_checkpoint(folder / LAST)
+    if "state" not in stored:
+        raise ThangkaError(f"{folder / LAST} holds only weights, so it cannot be resumed; give it as --init")
+    return folder, TrainSettings.restored(stored["training"]["settings"])
+
+
 def load_resumed(folder: Path, asked: TrainSettings) -> tuple[Network, TrainSettings, dict[str, Any]]:
     """Of the settings that are `asked` for, only the length counts."""
     model, stored = load_checkpoint(folder / LAST)
-    if "state" not in stored:
-        raise ThangkaError(f"{folder / LAST} holds only weights, so it cannot be resumed; give it as --init")
     settings = TrainSettings.restored(stored["training"]["settings"])
     if asked.epochs or asked.minutes:
         settings = replace(settings, epochs=asked.epochs, minutes=asked.minutes)

@@ -29,7 +29,9 @@ class TrainSettings:
     epochs: int | None = None
     minutes: float | None = None
     patience: int | None = None  # validations without a better score
+    literal: bool = False  # the losses, canvas, robes and weights are the paper's; false in its preset's older runs
     classic: bool = True
+    effects: tuple[str, ...] = ()  # the painted ones that are on without being asked for
     seed: int = 0
     fine_tuning: bool = False  # the run starts from a checkpoint
     structure: tuple[str, ...] = ()  # the terms of the structural loss

@@ -15,7 +15,7 @@ from mythpose.training.loop import Log, Loop
 from mythpose.training.origin import Origin, hash_splits, name_of_init, path_from
 from mythpose.training.promotion import promote
 from mythpose.training.result import TrainResult
-from mythpose.training.resuming import check_resumable, dataset_to_resume, load_resumed, newest_run_like
+from mythpose.training.resuming import check_resumable, dataset_to_resume, load_resumed
 from mythpose.training.run_log import RunLog, format_scores
 from mythpose.training.settings import TrainSettings, resolved
 from mythpose.weights.choice import BEST, DEFAULT_RUN, LAST, REFINER_RUN, default_weights
@@ -30,7 +30,7 @@ from thangka_data.errors import ThangkaError
 from thangka_data.formats.dataset_layout import AUGMENTED
 from thangka_data.utils.files import short_hash
 from thangka_data.utils.report import counted
-from thangka_data.utils.runs import resumed_run, run_folder
+from thangka_data.utils.runs import run_folder
 from thangka_torch.devices import seeded
 
 
@@ -59,11 +59,9 @@ def train(
     log: Log = print,
     fold: Fold | None = None,
 ) -> TrainResult:
-    """A run on a `fold` is not validated, and never becomes the default model."""
+    """To `resume`, `out` names the run. A run on a `fold` is not validated, and never becomes the default model."""
     default_weights()  # a damaged run in runs/ is refused now, rather than after hours
     default_folder = REFINER_RUN if settings.on_crops else DEFAULT_RUN
-    if resume:
-        out = resumed_run(out or newest_run_like(settings), default_folder, LAST)
     recipe, findings = recipe.prepared()
     with process_group(device) as world, ExitStack() as held:
         held.enter_context(seeded(settings.seed, world.device))

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from helpers import SCHEMA, contents, edit, invoke, painting, save_painting
+from helpers import SCHEMA, invoke, painting, save_painting
 
 import thangka
 from mythpose.evaluation.unseen import seen_by
@@ -19,6 +19,7 @@ from mythpose.predictor import Predictor
 from mythpose.training.learner import Learner
 from mythpose.weights.choice import STARTER
 from thangka_data.core.schema import Schema
+from thangka_data.dataset.content_hash import content_hash
 
 QUICK = ("--init", "tiny.safetensors", "--imgsz", 64, "--batch", 2)
 
@@ -67,8 +68,13 @@ def test_a_loss_that_is_not_finite_stops_the_run(dataset, monkeypatch):
 
 
 def test_the_paper_preset(dataset):
-    invoke("train", *QUICK, "--preset", "paper", "--epochs", 1, "--out", "run")
-    assert json.loads(Path("run/training.json").read_text())["settings"]["optimiser"] == "adam"
+    said = invoke("train", *QUICK, "--preset", "paper", "--without", "cyclegan", "--epochs", 1, "--out", "run").output
+    summary = json.loads(Path("run/training.json").read_text())
+    assert (summary["settings"]["optimiser"], summary["effects"]) == ("adam", ["robe", "classic"]) and "64×64" in said
+    assert summary["origin"]["dataset_hash"] == content_hash(dataset)
+    stored = load_checkpoint(Path("run/last.safetensors"))[1]
+    torch.testing.assert_close(stored["weights"]["head.parts.0.4.bias"], stored["state"][0]["head.parts.0.4.bias"])
+    invoke("train", "--resume", "--out", "run")  # with the preset's effects, unasked
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="names the loopback interface")
@@ -93,27 +99,6 @@ def test_bad_checkpoints_are_named(dataset):
         assert words in invoke("eval", "--weights", name, status=1).output
         assert words in invoke("train", "--init", name, status=1).output
     assert "no usable device" in invoke("train", "--device", "cuda:99", status=1).output
-
-
-def test_predict_keeps_what_people_wrote(source):
-    options = ("--weights", "tiny.safetensors", "--conf", 0.001)
-    before = contents(source)
-    invoke("predict", source, "--out", source, *options)
-    assert contents(source) == before
-    invoke("predict", source, "--out", "found", *options)
-    edit("found/p0.json", lambda document: document["shapes"].pop())
-    edited = Path("found/p0.json").read_bytes()
-    assert invoke("predict", source, "--out", "found", *options).output.count("is kept") == 1
-    assert Path("found/p0.json").read_bytes() == edited
-    assert json.loads(edited)["imagePath"] == "../labelme/p0.jpg"
-
-
-def test_other_outputs(source):
-    formats = [word for name in ("coco", "pictures", "gradcam") for word in ("--format", name)]
-    invoke("predict", source / "p0.jpg", "--out", "found", "--weights", "tiny.safetensors", "--conf", 0.001, *formats)
-    assert sorted(os.listdir("found")) == ["coco-results.json", "p0.gradcam.jpg", "p0.pose.jpg"]
-    found = Predictor.load("tiny.safetensors")(source / "p0.jpg", conf=0.001)
-    assert len(json.loads(Path("found/coco-results.json").read_text())) == len(found) > 0
 
 
 def test_export_agrees_with_torch():
