@@ -64,7 +64,7 @@ class Agreement:
         ]
         pairs, agreements = self.pairs, self.by_limb().tolist()
         for index, differing in enumerate(pairs.either & ~pairs.near):
-            reasons = [self._joint_reason(index, slot, schema) for slot in np.flatnonzero(differing)]
+            reasons = [self._joint_reason(index, slot, schema) for slot in np.flatnonzero(differing).tolist()]
             if pairs.ious[index] < _SAME_LIMB:
                 reasons.append(f"boxes overlap by {pairs.ious[index]:.0%}")
             if not self.same_figure[index]:
@@ -134,11 +134,8 @@ def _measure(first: Annotation, second: Annotation, ious: np.ndarray, chosen: np
 def _same_figure(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """The two number their figures as they like. Figures are the same if each has most of its limbs in the other."""
     links = list(zip(first.tolist(), second.tolist()))
-    shared, most = Counter(links), Counter[tuple[int, int]]()
-    for link, count in shared.items():
-        for figure in enumerate(link):
-            most[figure] = max(most[figure], count)
-    return np.array([all(shared[link] == most[figure] for figure in enumerate(link)) for link in links], bool)
+    shared, of_first, of_second = Counter(links), Counter(first.tolist()), Counter(second.tolist())
+    return np.array([2 * shared[a, b] > max(of_first[a], of_second[b]) for a, b in links], bool)
 
 
 def _percent(shares: np.ndarray) -> float | None:

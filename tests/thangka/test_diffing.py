@@ -44,6 +44,11 @@ def test_each_kind_of_difference_is_counted_and_named_alike_from_both_sides():
     assert [wrists["agreement"], wrists["same_occluded"]] == pytest.approx([500 / 7, 500 / 6])
 
 
+def test_two_figures_taken_for_one_differ():
+    one = fan(4).select(np.arange(1, 5))
+    assert reasons(one, replace(one, figures=np.array([0, 0, 1, 1]))) == ["on another figure"] * 4
+
+
 def test_what_one_side_ignores_or_never_labels_is_no_difference():
     torso, arm = (TORSO, (0, 0, 50, 50), [(9, 9)]), (ARM, (60, 60, 99, 99), [(70, 70), (80, 80), (90, 90)])
     assert reasons(limbs(torso, arm), limbs(torso, ignore_xyxy=np.array([[55.0, 55, 200, 200]]))) == []

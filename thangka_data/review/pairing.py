@@ -21,19 +21,17 @@ class Pairing:
     pairs: list[tuple[Painting, Painting]] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
 
-    def take(self, positions: Sequence[tuple[int, int]]) -> None:
-        self.pairs += [(self.only_first[first], self.only_second[second]) for first, second in positions]
-        firsts, seconds = {first for first, _ in positions}, {second for _, second in positions}
-        self.only_first = [one for index, one in enumerate(self.only_first) if index not in firsts]
-        self.only_second = [one for index, one in enumerate(self.only_second) if index not in seconds]
-
     def take_unique(self, key: Callable[[Painting], Hashable]) -> None:
         """Pair those that alone have their key on both sides."""
         groups: dict[Hashable, tuple[list[int], list[int]]] = defaultdict(lambda: ([], []))
         for side, paintings in enumerate((self.only_first, self.only_second)):
             for index, painting in enumerate(paintings):
                 groups[key(painting)][side].append(index)
-        self.take([(first[0], second[0]) for first, second in groups.values() if len(first) == len(second) == 1])
+        unique = [(first[0], second[0]) for first, second in groups.values() if len(first) == len(second) == 1]
+        self.pairs += [(self.only_first[first], self.only_second[second]) for first, second in unique]
+        firsts, seconds = {first for first, _ in unique}, {second for _, second in unique}
+        self.only_first = [one for index, one in enumerate(self.only_first) if index not in firsts]
+        self.only_second = [one for index, one in enumerate(self.only_second) if index not in seconds]
 
 
 def pair_paintings(first: Sequence[Painting], second: Sequence[Painting], encoding: str) -> Pairing:
@@ -49,24 +47,24 @@ def pair_paintings(first: Sequence[Painting], second: Sequence[Painting], encodi
 
 def _take_alike(pairing: Pairing, encoding: str) -> None:
     """The same picture, saved again or resized. Of several copies on one side, the name must tell which is meant."""
-    paintings, count = [*pairing.only_first, *pairing.only_second], len(pairing.only_first)
+    paintings = [*pairing.only_first, *pairing.only_second]
     sizes = [painting.size_wh for painting in paintings]
     looks = parallel_map(partial(inspect, encoding, False), paintings, "Looking", chunk=16, sizes_wh=sizes)
     signatures = []
     for painting, look in zip(paintings, list(looks)):
+        if isinstance(look, Finding):
+            pairing.findings.append(look.about(painting.shown))
         signatures.append("" if isinstance(look, Finding) else look.signature)
-        pairing.findings += [look.about(painting.shown)] if isinstance(look, Finding) else []
     groups = Groups(len(paintings))
     for one, other in alike_signatures(signatures):
         if _same_shape(sizes[one], sizes[other]):
             groups.join(one, other)
-    shared = [members for members in groups.of_several() if min(members) < count <= max(members)]
-    pictures = {id(paintings[index]): number for number, members in enumerate(shared) for index in members}
-    pairing.take_unique(lambda painting: (pictures.get(id(painting), id(painting)), painting.stem))
-    pairing.take_unique(lambda painting: pictures.get(id(painting), id(painting)))
-    unpaired = {pictures.get(id(painting)) for painting in pairing.only_second} - {None}
+    picture = {painting.digest: groups.find(index) for index, painting in enumerate(paintings)}
+    pairing.take_unique(lambda painting: (picture[painting.digest], painting.stem))
+    pairing.take_unique(lambda painting: picture[painting.digest])
+    unpaired = {picture[painting.digest] for painting in pairing.only_second}
     message = "its picture is labelled more than once, so it is not compared; give the two files to compare one name"
-    tied = [painting for painting in pairing.only_first if pictures.get(id(painting)) in unpaired]
+    tied = [painting for painting in pairing.only_first if picture[painting.digest] in unpaired]
     pairing.findings += [warning("duplicate", message).about(painting.shown) for painting in tied]
 
 

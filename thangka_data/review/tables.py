@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from thangka_data.core.annotation import Annotation
 from thangka_data.core.figures import counted_parts, summarise_figures
@@ -103,7 +103,7 @@ def _figure_columns(schema: Schema) -> list[str]:
     return [_IMAGE, "figure", *(as_text(f"{name}s") for name in counted_parts(schema)), "x1", "y1", "x2", "y2", "score"]
 
 
-def figure_rows(image: str, limbs: Annotation, schema: Schema) -> list[dict[str, object]]:
+def figure_rows(image: str, limbs: Annotation, schema: Schema) -> list[dict[str, Any]]:
     rows = []
     for number, counts, box, score in summarise_figures(limbs, schema):
         cells = image, number, *counts.values(), *(round(side, 1) for side in box), score and round(score, 3)
