@@ -33,7 +33,7 @@ if TYPE_CHECKING:
     from thangka_data.augment.results import Augmentation, Preview
     from thangka_data.core.annotation import Annotation
     from thangka_data.core.schema import Schema
-    from thangka_data.dataset.results import Conversion, LabelmeExport
+    from thangka_data.dataset.results import Conversion, DatasetExport, LabelmeExport
     from thangka_data.dataset.source_samples import SourceSamples
     from thangka_data.drafting.draft import SchemaDraft
     from thangka_data.sources.results import Check
@@ -63,7 +63,7 @@ _NAMES = {
     "thangka_data.augment.results": "Augmentation Preview",
     "thangka_data.core.annotation": "Annotation",
     "thangka_data.core.schema": "Schema",
-    "thangka_data.dataset.results": "Conversion LabelmeExport",
+    "thangka_data.dataset.results": "Conversion DatasetExport LabelmeExport",
     "thangka_data.dataset.source_samples": "SourceSamples",
     "thangka_data.drafting.draft": "SchemaDraft",
     "thangka_data.sources.results": "Check",
@@ -78,6 +78,7 @@ __all__ = [
     "Conversion",
     "CutTextures",
     "Dataset",
+    "DatasetExport",
     "Diff",
     "Evaluation",
     "ExportResult",

@@ -5,11 +5,11 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
+from thangka_data.duplicates.fingerprints import LEAST_SIDE
 from thangka_data.duplicates.search import Groups
-from thangka_data.duplicates.signatures import alike_signatures
-from thangka_data.errors import Finding, warning
-from thangka_data.imaging.images import fitted_size
-from thangka_data.sources.inspect import inspect
+from thangka_data.duplicates.signatures import alike_signatures, signature
+from thangka_data.errors import Finding, ThangkaError, refusal, warning
+from thangka_data.imaging.images import fitted_size, read_reduced
 from thangka_data.sources.painting import Painting
 from thangka_data.utils.parallel import parallel_map
 
@@ -49,12 +49,9 @@ def _take_alike(pairing: Pairing, encoding: str) -> None:
     """The same picture, saved again or resized. Of several copies on one side, the name must tell which is meant."""
     paintings = [*pairing.only_first, *pairing.only_second]
     sizes = [painting.size_wh for painting in paintings]
-    looks = parallel_map(partial(inspect, encoding, False), paintings, "Looking", chunk=16, sizes_wh=sizes)
-    signatures = []
-    for painting, look in zip(paintings, list(looks)):
-        if isinstance(look, Finding):
-            pairing.findings.append(look.about(painting.shown))
-        signatures.append("" if isinstance(look, Finding) else look.signature)
+    outcomes = list(parallel_map(partial(_signature, encoding), paintings, "Looking", chunk=16, sizes_wh=sizes))
+    pairing.findings += [outcome for outcome in outcomes if isinstance(outcome, Finding)]
+    signatures = ["" if isinstance(outcome, Finding) else outcome for outcome in outcomes]
     groups = Groups(len(paintings))
     for one, other in alike_signatures(signatures):
         if _same_shape(sizes[one], sizes[other]):
@@ -66,6 +63,13 @@ def _take_alike(pairing: Pairing, encoding: str) -> None:
     message = "its picture is labelled more than once, so it is not compared; give the two files to compare one name"
     tied = [painting for painting in pairing.only_first if picture[painting.digest] in unpaired]
     pairing.findings += [warning("duplicate", message).about(painting.shown) for painting in tied]
+
+
+def _signature(encoding: str, painting: Painting) -> str | Finding:
+    try:
+        return signature(read_reduced(painting.image(encoding), LEAST_SIDE).pixels)
+    except (ThangkaError, OSError) as cause:
+        return refusal(cause, painting.shown)
 
 
 def _same_shape(one_wh: tuple[int, int], other_wh: tuple[int, int]) -> bool:
