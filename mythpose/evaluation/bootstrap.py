@@ -115,7 +115,7 @@ def score_resamples(
     ranked: dict[str, list[Ranking]], ratios: dict[str, Ratio], copies: np.ndarray
 ) -> dict[str, np.ndarray]:
     """(B,) of each score, as if each image were there as often as (N, B) `copies` says."""
-    scores = {}
+    scores: dict[str, np.ndarray] = {}
     with np.errstate(invalid="ignore"):  # 0 / 0 is a resample with nothing to score
         for measure, parts in ranked.items():
             precision = np.array(

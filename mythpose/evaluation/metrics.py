@@ -141,7 +141,8 @@ class Pool:
         figures, rows = self.figures, self.figures_an_image
         parts = {index: part for index, part in enumerate(self.schema.parts) if part.kind}
         all_countable = chosen & figures.countable[:, list(parts)].all(1) & bool(parts)
-        ratios = {"right_counts": mean_of(100 * figures.right[:, list(parts)].all(1), all_countable, rows)}
+        all_right = np.asarray(figures.right[:, list(parts)].all(1))
+        ratios = {"right_counts": mean_of(100 * all_right, all_countable, rows)}
         for index, part in parts.items():
             right, countable = 100 * figures.right[:, index], chosen & figures.countable[:, index]
             many = figures.counts[:, index] > (part.usual or 0)
