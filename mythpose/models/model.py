@@ -28,6 +28,10 @@ class Architecture:
     vit: str | None = None  # a timm vision transformer, beside the backbone
     closeups: bool = False  # it is trained on close-ups of figures, and so can look twice
 
+    @property
+    def looks(self) -> int:
+        return 2 if self.closeups else 1
+
 
 def _doubled(x: Tensor) -> Tensor:
     with torch.autocast(x.device.type, enabled=False):  # on CUDA it would repeat the values in float32

@@ -11,6 +11,7 @@ from mythpose.models.blocks import Conv
 from mythpose.models.outputs import STRIDES
 
 _DEPTHS = (3 / 6, 4 / 6, 5 / 6)  # the blocks that are read. Later ones are dropped, which saves a sixth of the file
+_MOST_UNFUSED_PIXELS = 800**2
 _FIRST_GAIN = 0.3  # beside a trained backbone, it starts as a correction
 
 
@@ -47,6 +48,8 @@ class VitFeatures(Normalise):
             side // STRIDES[1] * patch for side, patch in zip(images.shape[2:], self.pretrained.patch_embed.patch_size)
         ]
         resized = F.interpolate(super().forward(images), size, mode="bilinear")
+        for block in self.pretrained.blocks:  # fused attention saves memory, but takes twice as long on some CPUs
+            block.attn.fused_attn = not images.is_cpu or images[0, 0].numel() > _MOST_UNFUSED_PIXELS
         tokens = self.pretrained.forward_intermediates(resized, self.blocks, norm=True, intermediates_only=True)
         joined = self.join(torch.cat(tokens, 1).contiguous(memory_format=torch.channels_last))
         return [norm(adapter(joined)) for adapter, norm in zip(self.adapters, self.norms)]

@@ -15,6 +15,7 @@ from thangka_torch.optimisers import fused_adam
 
 _RATE, _ADAM_RATE = 6e-3, 1e-3
 _PRETRAINED_SHARE, _FINE_TUNING_SHARE = 0.1, 0.2  # of the rate: for a timm backbone, and for a whole checkpoint
+_VIT_SHARE = 0.006
 _USUAL_BATCH = 16
 _DECAY = 0.05
 _WARM_UP, _COOL_DOWN = 0.03, 0.6  # shares of the run
@@ -76,26 +77,33 @@ def _orthogonal(matrices: Tensor) -> Tensor:
 
 def make_optimisers(model: Network, settings: TrainSettings, dtype: torch.dtype) -> list[torch.optim.Optimizer]:
     device = next(model.parameters()).device
+    normed = {conv.weight for conv in model.modules() if isinstance(conv, nn.Conv2d) and conv.bias is None}
+    hidden, pretrained, vit, rest = list[Tensor](), list[Tensor](), list[Tensor](), list[Tensor]()
+    for name, weight in model.named_parameters():
+        if name.startswith("vit.pretrained."):
+            vit.append(weight.requires_grad_(device.type != "cpu"))  # its gradients would double a CPU's step
+        elif settings.optimiser == "adam":
+            rest.append(weight)
+        elif model.architecture.backbone and (".pretrained." in name or name.startswith("trunk.")):
+            pretrained.append(weight)
+        else:
+            (hidden if weight in normed and weight.shape[1] > 3 else rest).append(weight)
+    vits: list[dict[str, Any]] = [{"params": vit, "lr": _RATE * _VIT_SHARE}] if vit else []
     if settings.optimiser == "adam":
-        optimisers: list[torch.optim.Optimizer] = [fused_adam(model.parameters(), _ADAM_RATE, (0.9, 0.999), device)]
+        rate = _ADAM_RATE
+        optimisers: list[torch.optim.Optimizer] = [fused_adam([{"params": rest}, *vits], rate, (0.9, 0.999), device)]
     else:
-        normed = {conv.weight for conv in model.modules() if isinstance(conv, nn.Conv2d) and conv.bias is None}
-        hidden, pretrained, rest = list[Tensor](), list[Tensor](), list[Tensor]()
-        for name, weight in model.named_parameters():
-            if model.architecture.backbone and (".pretrained." in name or name.startswith("trunk.")):
-                pretrained.append(weight)
-            elif weight in normed and weight.shape[1] > 3:
-                hidden.append(weight)
-            else:
-                rest.append(weight)
-        groups: list[dict[str, Any]] = [{"params": rest}, {"params": pretrained, "lr": _RATE * _PRETRAINED_SHARE}]
+        rate = _RATE
+        groups: list[dict[str, Any]] = [{"params": rest}, {"params": pretrained, "lr": rate * _PRETRAINED_SHARE}, *vits]
         optimisers = [
-            Muon(hidden, _RATE, dtype if dtype == torch.bfloat16 else torch.float32),
-            fused_adam(groups, _RATE, (0.9, 0.99), device),
+            Muon(hidden, rate, dtype if dtype == torch.bfloat16 else torch.float32),
+            fused_adam(groups, rate, (0.9, 0.99), device),
         ]
     share = _FINE_TUNING_SHARE if settings.fine_tuning else 1.0
     if settings.optimiser != "adam" and not settings.on_crops:  # a larger batch has fewer steps to go as far in
         share *= min(max(math.sqrt(settings.batch / _USUAL_BATCH), 1), 2)
+    if settings.lr:
+        share = settings.lr / rate
     for optimiser in optimisers:
         for group in optimiser.param_groups:
             group["full_rate"] = group["lr"] * share
