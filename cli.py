@@ -23,6 +23,7 @@ FILE = click.Path(exists=True, dir_okay=False)
 FOLDER = click.Path(exists=True, file_okay=False)
 NEW_FILE = click.Path(dir_okay=False)
 NEW_FOLDER = click.Path(file_okay=False)
+WEIGHTS = "starter|starter-small|FILE"
 DEMO = (
     "synth --out labelme --count 120 --size 480 --seed 1",  # the starter weights have seen seed 0
     "convert labelme",
@@ -39,13 +40,11 @@ seed_option = option("--seed", type=int, default=0, metavar="N", help="Fixes eve
 device_option = option("--device", help="cpu, cuda, cuda:N or mps.  [default: a GPU if there is one]")
 schema_option = option("--schema", type=FILE, help="A YAML file of parts and joints, in place of the Thangka one.")
 json_option = flag("--json", "as_json", help="Print only JSON.")
-weights_option = option(
-    "--weights", metavar="starter|FILE", help="The model.  [default: the best run in runs/, else starter]"
-)
+weights_option = option("--weights", metavar=WEIGHTS, help="The model.  [default: the best run in runs/, else starter]")
 refine_option = option(
     "--refine",
     metavar="starter|none|FILE",
-    help="HRNet-MSFA weights that sharpen the joints.  [default: starter with the starter weights, else none]",
+    help="HRNet-MSFA weights that place the joints again.  [default: none]",
 )
 conf_option = option("--conf", type=float, default=DEFAULT_CONF, help="The least score of a limb.")
 imgsz_option = option("--imgsz", type=int, metavar="N", help="The longer side that the model sees.")
@@ -83,12 +82,14 @@ def option_group(*options: Callable[..., Any]) -> Callable[[Callable[..., None]]
 
 
 generator_option = option("--generator", type=FILE, help="A generator from `gan train`.  [default: the bundled one]")
+strength_option = option("--strength", type=float, default=1.0, help="Scales the ageing and the wear, up to 2.")
 encoding_option = option("--encoding", default="utf-8", help="Of the annotation files.")
 fast_option = flag("--fast", help="Do not decode images: find only byte-identical copies.")
 effect_options = option_group(
-    flag("--robe", help="Lay cloth over the arms and legs of the central figure."),
+    flag("--robe", help="Dress the central figure in a robe that covers its arms and legs."),
     flag("--cyclegan", help="Age the colours with the CycleGAN."),
-    flag("--wear", help="Add creases, cracks, flaking, water marks and soot."),
+    flag("--wear", help="Add creases, cracks, rubbed and lost paint, water marks and soot."),
+    strength_option,
     option("--robe-share", type=float, default=1.0, help="The share of arms and legs that get a robe."),
     option("--robe-r", type=(float, float), default=(0.05, 0.1), metavar="LOW HIGH", help="r, in image widths."),
     option("--textures", type=FOLDER, help="A folder of cloth images.  [default: the built-in library]"),
@@ -129,7 +130,12 @@ def main() -> None:
 )
 @flag("--replace", help="Drop the earlier sources that are not named again, and their paintings.")
 @flag("--dry-run", help="Show what would change, and write nothing.")
-@option("--to", type=click.Choice(["dataset", "labelme"]), default="dataset", help="YOLO and COCO, or Labelme files.")
+@option(
+    "--to",
+    type=click.Choice(["dataset", "labelme", "cvat", "mmpose", "huggingface"]),
+    default="dataset",
+    help="YOLO and COCO, Labelme files, or a folder for another tool.",
+)
 def convert(sources: tuple[str, ...], **options: Any) -> None:
     """Convert Labelme, COCO, YOLO or MPII files into a YOLO and COCO dataset."""
     show(thangka.convert(*sources, **options))
@@ -142,10 +148,18 @@ def convert(sources: tuple[str, ...], **options: Any) -> None:
 @fast_option
 @json_option
 @flag("--all", "in_full", help="List every finding, not a few of each kind.")
-@option("--weights", metavar="starter|FILE", help="Also rank the files by how much this model disagrees with them.")
+@option("--weights", metavar=WEIGHTS, help="Also rank the files by how much this model disagrees with them.")
 def check(sources: tuple[str, ...], as_json: bool, **options: Any) -> None:
     """Report wrong and unusual labels, by file and shape. Writes nothing."""
     show(thangka.check(*sources, **options), as_json, with_findings=False)  # they are its summary
+
+
+@main.command()
+@click.argument("sources", metavar="SOURCE...", nargs=-1, required=True, type=EXISTING)
+@encoding_option
+def schema(sources: tuple[str, ...], **options: Any) -> None:
+    """Print a schema drafted from the sources' classes, joints, flips and bones, for --schema."""
+    show(thangka.schema(*sources, **options))
 
 
 @main.command()
@@ -157,6 +171,7 @@ def check(sources: tuple[str, ...], as_json: bool, **options: Any) -> None:
 @option("--workers", type=int, metavar="N", help="Processes.  [default: one a core]")
 @option("--device", help="For --cyclegan: cpu, cuda or cuda:N.  [default: a GPU if there is one]")
 @option("--preview", type=NEW_FILE, help="Draw a before-and-after sheet to this file, and change nothing.")
+@option("--skeletons/--no-skeletons", default=True, help="Draw the labels on the preview.")
 def augment(**options: Any) -> None:
     """Make augmented copies of the training images. They replace the previous copies."""
     show(thangka.augment(**options))
@@ -182,14 +197,20 @@ def augment(**options: Any) -> None:
 @flag("--structural", help="Add the loss on bone lengths and angles. hrnet-msfa has it already.")
 @option("--width", type=click.Choice([16, 18, 32, 48]), help="Of HRNet.  [default: 16 on CPU, else 32]")
 @option("--optimiser", type=click.Choice(["muon", "adam"]), help="[default: adam for hrnet-msfa or paper, else muon]")
-@option("--backbone", metavar="NAME", help="A timm model. Its pretrained weights are downloaded.")
-@option("--init", metavar="starter|none|FILE", help="First weights.  [default: starter, unless you choose a model]")
+@option("--backbone", metavar="NAME", help="A timm model, or ViT. Its pretrained weights are downloaded.")
+@option("--init", metavar="NAME|none|FILE", help="First weights.  [default: starter-small on a CPU, else starter]")
+@flag(
+    "--closeups/--no-closeups",
+    default=None,
+    help="Train on close-ups of figures. The model then looks twice.  [default: as the first weights]",
+)
 @option("--preset", type=click.Choice(["default", "paper"]), default="default", help="paper: as published.")
 @imgsz_option
 @option("--batch", type=int, metavar="N", help="Images or crops a step.  [default: by the device]")
 @option("--epochs", type=int, metavar="N", help="Stop after this many.  [default: by the dataset's size]")
 @option("--minutes", type=float, metavar="N", help="Stop after this long. The schedule is fitted to it.")
 @option("--patience", type=int, metavar="N", help="Stop after this many validations without a better score.")
+@option("--lr", type=float, help="The highest learning rate.  [default: by the optimiser, batch and first weights]")
 @effect_options
 @flag("--include-seen", help="Also validate on paintings that the first weights were trained on.")
 @flag("--resume", help="Continue the run in --out, or the newest, with its dataset and settings.")
@@ -209,15 +230,15 @@ def train(**options: Any) -> None:
 @option(
     "--format",
     "formats",
-    type=click.Choice(["labelme", "coco", "pictures", "gradcam"]),
+    type=click.Choice(["labelme", "csv", "coco", "pictures", "gradcam"]),
     multiple=True,
     default=["labelme"],
-    help="What to write. Repeat it for several.",
+    help="What to write; csv has a row for each figure. Repeat it for several.",
 )
 @imgsz_option
 @device_option
 def predict(**options: Any) -> None:
-    """Find the limbs in an image, or in every image in a folder."""
+    """Find the limbs in images, and rank the images for review in review.csv."""
     show(thangka.predict(**options))
 
 
@@ -232,14 +253,19 @@ def export(**options: Any) -> None:
 
 @main.command("eval")
 @click.argument("dataset", metavar="[DATASET|SOURCE]", type=click.Path(), default="dataset")
-@weights_option
+@option(
+    "--weights",
+    metavar=WEIGHTS,
+    multiple=True,
+    help="The model. Repeat it to compare others with the first.  [default: the best run in runs/, else starter]",
+)
 @refine_option
-@option("--predictions", type=FOLDER, help="Score these Labelme files, in place of a model.")
+@option("--predictions", type=FOLDER, multiple=True, help="Score these Labelme files, in place of a model. Repeatable.")
 @option("--split", type=click.Choice(["train", "val", "test"]), help="[default: val of a dataset; all of a source]")
 @flag("--include-seen", help="Also score the paintings that the model was trained on.")
 @conf_option
 @imgsz_option
-@option("--out", type=NEW_FOLDER, help="Write plots and a sheet of the worst images here.")
+@option("--out", type=NEW_FOLDER, help="Write plots, and report.html with labels beside predictions, here.")
 @json_option
 @device_option
 def evaluate(as_json: bool, **options: Any) -> None:
@@ -248,20 +274,34 @@ def evaluate(as_json: bool, **options: Any) -> None:
 
 
 @main.command()
-@dataset_argument
+@click.argument("sources", metavar="[DATASET|SOURCE...]", nargs=-1, type=click.Path())
 @json_option
-@option("--html", type=NEW_FILE, help="Also write a page with charts and a gallery. It works offline.")
-def stats(as_json: bool, **options: Any) -> None:
-    """Count images, figures, limbs and joints, by split."""
-    show(thangka.stats(**options), as_json)
+@option("--html", type=NEW_FILE, help="Also write a page of paintings, findings and charts. It works offline.")
+@schema_option
+@encoding_option
+def stats(sources: tuple[str, ...], as_json: bool, **options: Any) -> None:
+    """Count the images, figures, limbs and joints of a dataset, or of any sources, by split and by tag."""
+    show(thangka.stats(*sources, **options), as_json)
 
 
 @main.command()
 @click.argument("folder", type=FOLDER)
 @schema_option
 def annotate(**options: Any) -> None:
-    """Open a folder of images, or of predictions, in Labelme, set up with our labels."""
-    thangka.annotate(**options)
+    """Open a folder of images, or of predictions, in Labelme, with our labels and in the order of review.csv."""
+    show(thangka.annotate(**options))
+
+
+@main.command()
+@click.argument("a", metavar="SOURCE_A", type=EXISTING)
+@click.argument("b", metavar="SOURCE_B", type=EXISTING)
+@option("--out", type=NEW_FILE, default="diff.jpg", help="The sheet of the paintings that differ most.")
+@schema_option
+@encoding_option
+@json_option
+def diff(as_json: bool, **options: Any) -> None:
+    """Compare two labellings of the same paintings, by part and joint."""
+    show(thangka.diff(**options), as_json)
 
 
 @main.command()
@@ -319,9 +359,10 @@ def textures_preview(**options: Any) -> None:
 @textures.command("cut")
 @click.argument("source", type=EXISTING)
 @option("--out", type=NEW_FOLDER, required=True, help="The folder to add textures to.")
+@schema_option
 @encoding_option
 def textures_cut(**options: Any) -> None:
-    """Cut a texture from each region labelled `robe` in your Labelme files."""
+    """Cut textures from your regions labelled `robe`, or else from the cloth over hidden joints."""
     show(thangka.cut_textures(**options))
 
 
@@ -350,6 +391,7 @@ def gan_train(**options: Any) -> None:
 @click.argument("images", type=EXISTING)
 @option("--out", type=NEW_FOLDER, required=True, help="Where the aged JPEGs go.")
 @generator_option
+@strength_option
 @flag("--overwrite", help="Replace files of the same name in --out.")
 @seed_option
 @device_option

@@ -9,7 +9,7 @@ from textures.brush import turn
 from thangka_data.core.annotation import VISIBLE, merge
 from thangka_data.core.geometry import transformed
 from thangka_data.imaging.images import size_of
-from thangka_data.linking.skeletons import LIMB_MARGIN
+from thangka_data.linking.boxes import LIMB_MARGIN
 from thangka_data.synth.pose import fan
 
 _HAND = 0.6  # of the forearm's length

@@ -126,4 +126,4 @@ def test_the_demo(monkeypatch):
 def test_wrong_usage(dataset):
     for line in ("augment", "convert nowhere", "convert labelme --val 0.6 --test 0.6", "check labelme --encoding hex"):
         assert "Error" in invoke(*line.split(), status=2).stderr
-    assert "no dataset" in invoke("stats", "labelme", status=1).stderr
+    assert "no dataset" in invoke("stats", "nowhere", status=1).stderr

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image
 
 from thangka_data.errors import ThangkaError, refusal
 from thangka_data.imaging.images import Decoded, probe, read_reduced, size_of, to_rgb
@@ -32,7 +32,7 @@ def _upright(image: Image.Image) -> np.ndarray:
     if not image.width * image.height:
         raise ThangkaError("the image has no pixels")
     try:
-        return to_rgb(ImageOps.exif_transpose(image))
+        return to_rgb(image)
     except (OSError, ValueError, SyntaxError) as cause:  # Pillow reads its file only now
         raise ThangkaError(f"the image is closed, truncated or damaged ({cause}); open another") from None
 

@@ -12,7 +12,7 @@ from thangka_data.core.schema import default_schema
 from thangka_data.errors import ThangkaError
 from thangka_data.formats import labelme
 from thangka_data.imaging.images import encode_image, size_of
-from thangka_data.linking.skeletons import LIMB_MARGIN
+from thangka_data.linking.boxes import LIMB_MARGIN
 from thangka_data.synth.canvas import COVERING, GOLD, INK, Canvas
 from thangka_data.synth.figure import BODY, FIRST_LIMB, Painter
 from thangka_data.synth.pose import Pose, choose_pose
