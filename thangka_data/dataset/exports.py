@@ -80,11 +80,8 @@ def _write(root: Path, splits: dict[str, PackedSplit], out: Path, to: str, trans
         folders = {name: out / huggingface.split_name(name) for name in filled}
         for name, split in filled.items():
             folders[name].mkdir()
-            with open(folders[name] / huggingface.METADATA, "wb") as file:
-                for entry, sample in zip(split.entries, split):
-                    file.write(
-                        huggingface.dump_line(entry.file_name, sample.annotation, entry.unreviewed, split.schema)
-                    )
+            images = ((e.file_name, sample.annotation, e.unreviewed) for e, sample in zip(split.entries, split))
+            huggingface.write_metadata(folders[name] / huggingface.METADATA, images, split.schema)
         card = huggingface.front_matter(labels.schema, filled) + data_card(labels, manifest, huggingface.FILES)
     (out / README).write_bytes(card.encode())
     for name, split in filled.items():

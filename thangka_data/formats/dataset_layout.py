@@ -57,4 +57,4 @@ def is_in_layout(path: str) -> bool:
 
 def portable_stem(stem: str) -> str:
     """One that every file system takes, with room left for a number and a suffix."""
-    return _UNPORTABLE.sub("_", stem).encode()[:_LONGEST_STEM_BYTES].decode(errors="ignore") or "_"
+    return _UNPORTABLE.sub("_", stem).encode(errors="ignore")[:_LONGEST_STEM_BYTES].decode(errors="ignore") or "_"
