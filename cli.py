@@ -96,6 +96,47 @@ effect_options = option_group(
     generator_option,
     option("--transforms", type=FILE, help="A pipeline saved by albumentations."),
 )
+SWITCHES = "classic robe cyclegan wear assb fusion kal msfa attention scales distance angle"
+training_options = option_group(
+    option(
+        "--model",
+        type=click.Choice(["mythpose", "yolo11", "hrnet-msfa"]),
+        default="mythpose",
+        help="yolo11 has no ASSB, fusion or KAL. hrnet-msfa trains a refiner, on crops.",
+    ),
+    option(
+        "--without",
+        type=click.Choice(SWITCHES.split()),
+        metavar="PART",
+        multiple=True,
+        help="Switch off classic (augmentation), or robe, cyclegan or wear; "
+        "MythPose's assb, fusion or kal; msfa, or its attention or scales; "
+        "or the structural loss's distance or angle.",
+    ),
+    flag("--structural", help="Add the loss on bone lengths and angles. hrnet-msfa has it already."),
+    option("--width", type=click.Choice([16, 18, 32, 48]), help="Of HRNet.  [default: 16 on CPU, else 32]"),
+    option(
+        "--optimiser", type=click.Choice(["muon", "adam"]), help="[default: adam for hrnet-msfa or paper, else muon]"
+    ),
+    option("--backbone", metavar="NAME", help="A timm model, or ViT. Its pretrained weights are downloaded."),
+    option("--init", metavar="NAME|none|FILE", help="First weights.  [default: starter-small on a CPU, else starter]"),
+    flag(
+        "--closeups/--no-closeups",
+        default=None,
+        help="Train on close-ups of figures. The model then looks twice.  [default: as the first weights]",
+    ),
+    option(
+        "--preset",
+        type=click.Choice(["default", "paper"]),
+        default="default",
+        help="paper: as published, from a pretrained backbone, which is downloaded.",
+    ),
+    imgsz_option,
+    option("--batch", type=int, metavar="N", help="Images or crops a step.  [default: by the device]"),
+    option("--epochs", type=int, metavar="N", help="Stop after this many.  [default: by the dataset's size]"),
+    option("--lr", type=float, help="The highest learning rate.  [default: by the optimiser, batch and first weights]"),
+    effect_options,
+)
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
@@ -180,38 +221,9 @@ def augment(**options: Any) -> None:
 @main.command()
 @click.argument("dataset", type=NEW_FOLDER, required=False)
 @option("--out", type=NEW_FOLDER, help="The run folder.  [default: a new one in runs/]")
-@option(
-    "--model",
-    type=click.Choice(["mythpose", "yolo11", "hrnet-msfa"]),
-    default="mythpose",
-    help="yolo11 has no ASSB, fusion or KAL. hrnet-msfa trains a refiner, on crops.",
-)
-@option(
-    "--without",
-    type=click.Choice(["classic", "assb", "fusion", "kal", "msfa", "attention", "scales", "distance", "angle"]),
-    metavar="PART",
-    multiple=True,
-    help="Switch off classic (augmentation); MythPose's assb, fusion or kal; msfa, or its attention or scales; "
-    "or the structural loss's distance or angle.",
-)
-@flag("--structural", help="Add the loss on bone lengths and angles. hrnet-msfa has it already.")
-@option("--width", type=click.Choice([16, 18, 32, 48]), help="Of HRNet.  [default: 16 on CPU, else 32]")
-@option("--optimiser", type=click.Choice(["muon", "adam"]), help="[default: adam for hrnet-msfa or paper, else muon]")
-@option("--backbone", metavar="NAME", help="A timm model, or ViT. Its pretrained weights are downloaded.")
-@option("--init", metavar="NAME|none|FILE", help="First weights.  [default: starter-small on a CPU, else starter]")
-@flag(
-    "--closeups/--no-closeups",
-    default=None,
-    help="Train on close-ups of figures. The model then looks twice.  [default: as the first weights]",
-)
-@option("--preset", type=click.Choice(["default", "paper"]), default="default", help="paper: as published.")
-@imgsz_option
-@option("--batch", type=int, metavar="N", help="Images or crops a step.  [default: by the device]")
-@option("--epochs", type=int, metavar="N", help="Stop after this many.  [default: by the dataset's size]")
+@training_options
 @option("--minutes", type=float, metavar="N", help="Stop after this long. The schedule is fitted to it.")
 @option("--patience", type=int, metavar="N", help="Stop after this many validations without a better score.")
-@option("--lr", type=float, help="The highest learning rate.  [default: by the optimiser, batch and first weights]")
-@effect_options
 @flag("--include-seen", help="Also validate on paintings that the first weights were trained on.")
 @flag("--resume", help="Continue the run in --out, or the newest, with its dataset and settings.")
 @seed_option
@@ -219,6 +231,21 @@ def augment(**options: Any) -> None:
 def train(**options: Any) -> None:
     """Train a model. Size, batch and length suit the device unless you give them."""
     show(thangka.train(**options, log=click.echo))
+
+
+@main.command()
+@click.argument("design", metavar="modules|augmentation|FILE")
+@dataset_argument
+@option("--out", type=NEW_FOLDER, required=True, help="For the runs and tables. Name it again to go on after a stop.")
+@option("--folds", type=int, metavar="N", help="1 keeps the dataset's split.  [default: the file's, else 5]")
+@option("--seeds", type=int, metavar="N", help="Runs of each arm on each fold.  [default: the file's, else 1]")
+@option("--at-once", type=int, metavar="N", help="Runs at the same time.  [default: by cores and memory]")
+@training_options
+@seed_option
+@device_option
+def study(**options: Any) -> None:
+    """Compare ways to train on folds of a dataset, and write the tables as CSV, Markdown and LaTeX."""
+    show(thangka.study(**options, log=click.echo))
 
 
 @main.command()

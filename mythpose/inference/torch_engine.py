@@ -15,11 +15,9 @@ from thangka_torch.devices import autocast, compute_dtype, memory_guard, on_laun
 class TorchEngine:
     """It takes the model over: that can no longer be trained."""
 
-    square = False
-
     def __init__(self, model: Network, device: torch.device) -> None:
         self.model, self.device, self._dtype = folded(model).to(device), device, compute_dtype(device)
-        self.backend = device.type
+        self.backend, self.square = device.type, model.architecture.literal
         for module in self.model.modules():
             if isinstance(module, torch.nn.Conv2d | torch.nn.Linear):
                 module.to(self._dtype)  # once, not on every call

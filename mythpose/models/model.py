@@ -1,6 +1,7 @@
 """The whole network (Figure 1). With its three switches off it has the shape of YOLO11n-pose."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import torch
 from torch import Tensor, nn
@@ -11,6 +12,7 @@ from mythpose.models.backbones import OwnBackbone, TimmBackbone
 from mythpose.models.blocks import Conv, PoolPyramid, attention_stage, c3k2
 from mythpose.models.fusion import Fusion
 from mythpose.models.head import Head, Raw, decode
+from mythpose.models.literal import LiteralAssb, LiteralFusion
 from mythpose.models.outputs import EMBEDDING, EMBEDDING_HALF
 from mythpose.models.snapping import Heatmaps
 from mythpose.models.vit import VitFeatures
@@ -27,6 +29,7 @@ class Architecture:
     heatmaps: bool = False  # joints are snapped to them
     vit: str | None = None  # a timm vision transformer, beside the backbone
     closeups: bool = False  # it is trained on close-ups of figures, and so can look twice
+    literal: bool = False  # ASSB and fusion are as the paper writes them, and images are square
 
     @property
     def looks(self) -> int:
@@ -38,19 +41,28 @@ def _doubled(x: Tensor) -> Tensor:
         return F.interpolate(x, scale_factor=2)
 
 
+def _neck_stage(architecture: Architecture, inputs: int, outputs: int, deep: bool = False) -> nn.Module:
+    if architecture.assb and architecture.literal:
+        return LiteralAssb(inputs, outputs)
+    return c3k2(inputs, outputs, outputs // 2, deep, Assb if architecture.assb else None)
+
+
 class MythPose(nn.Module):
     def __init__(self, architecture: Architecture, schema: Schema, pretrained: bool = False) -> None:
         super().__init__()
         self.architecture, self.schema = architecture, schema
-        w, mixer, name = architecture.width, Assb if architecture.assb else None, architecture.backbone
+        w, name, stage = architecture.width, architecture.backbone, partial(_neck_stage, architecture)
         lows, highs = [8 * w, 8 * w, 16 * w], [4 * w, 8 * w, 16 * w]
         self.backbone = TimmBackbone(name, lows, pretrained) if name else OwnBackbone(w)
+        if architecture.literal:  # the paper freezes no layer
+            self.backbone.requires_grad_(True)
         self.vit = VitFeatures(architecture.vit, lows, pretrained) if architecture.vit else None
         self.context = nn.Sequential(PoolPyramid(16 * w), attention_stage(16 * w))
-        self.to_p4, self.to_p3 = c3k2(24 * w, 8 * w, 4 * w, False, mixer), c3k2(16 * w, 4 * w, 2 * w, False, mixer)
+        self.to_p4, self.to_p3 = stage(24 * w, 8 * w), stage(16 * w, 4 * w)
         self.from_p3, self.from_p4 = Conv(4 * w, 4 * w, 3, 2), Conv(8 * w, 8 * w, 3, 2)
-        self.out_p4, self.out_p5 = c3k2(12 * w, 8 * w, 4 * w, False, mixer), c3k2(24 * w, 16 * w, 8 * w, True, mixer)
-        self.fusions = nn.ModuleList(map(Fusion, lows, highs) if architecture.fusion else ())
+        self.out_p4, self.out_p5 = stage(12 * w, 8 * w), stage(24 * w, 16 * w, deep=True)
+        fusion = LiteralFusion if architecture.literal else Fusion
+        self.fusions = nn.ModuleList(map(fusion, lows, highs) if architecture.fusion else ())
         values = EMBEDDING + 2 * EMBEDDING_HALF * architecture.kal
         self.head = Head(highs, len(schema.parts), len(schema.joints), values)
         self.heatmaps = Heatmaps(lows[0] + highs[0], highs[0], len(schema.joints)) if architecture.heatmaps else None

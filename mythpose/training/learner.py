@@ -59,7 +59,7 @@ class Learner:
 
     def update(self, pixels: Tensor, targets: Targets, step: int, share_used: float) -> Tensor:
         """Returns the terms of the loss."""
-        set_rates(self.optimisers, share_used, cosine=self._on_crops)
+        set_rates(self.optimisers, share_used, cosine=self._on_crops, warm_up=not (self._on_crops and self._literal))
         pixels, *labels = (tensor.to(self.device, non_blocking=True) for tensor in (pixels, *targets))
         if self._graphed:
             terms = self._graphed(pixels, *self._padded(Targets(*labels))).clone()

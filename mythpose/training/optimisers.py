@@ -111,10 +111,10 @@ def make_optimisers(model: Network, settings: TrainSettings, dtype: torch.dtype)
     return optimisers
 
 
-def set_rates(optimisers: list[torch.optim.Optimizer], share_used: float, cosine: bool) -> None:
+def set_rates(optimisers: list[torch.optim.Optimizer], share_used: float, cosine: bool, warm_up: bool = True) -> None:
     """Up, then down: along a cosine, or level and then in a straight line."""
     falling = (1 + math.cos(math.pi * share_used)) / 2 if cosine else min(1, (1 - share_used) / _COOL_DOWN)
-    factor = max(0.02, min(share_used / _WARM_UP, falling))
+    factor = max(0.02, min(share_used / _WARM_UP, falling) if warm_up else falling)
     for optimiser in optimisers:
         for group in optimiser.param_groups:
             group["lr"].fill_(factor * group["full_rate"])
