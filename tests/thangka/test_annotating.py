@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 import yaml
-from helpers import SCHEMA, contents, edit, painting, save_painting
+from helpers import SCHEMA, contents, edit, invoke, painting, save_painting
 
 import thangka
 from thangka_data.formats import labelme
@@ -175,7 +175,7 @@ def test_a_plain_folder_opens_as_it_is_with_our_labels(tmp_path, monkeypatch):
     Path("fake").write_text('#!/bin/sh\necho "$1" > opened; cp "$3" settings.yaml')
     Path("fake").chmod(0o755)
     monkeypatch.setattr(shutil, "which", lambda *_, **__: str(tmp_path / "fake"))
-    assert "saved 0 files" in str(thangka.annotate("labelme"))
+    assert "saved 0 files" in invoke("annotate", "labelme").output
     assert Path("opened").read_text().strip() == str(tmp_path / "labelme")
     settings = yaml.safe_load(Path("settings.yaml").read_text())
     (pattern,) = settings["label_flags"]

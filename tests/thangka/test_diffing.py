@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import ARM, SCHEMA, TORSO, document_of, fan, limbs, painting, save_painting
+from helpers import ARM, SCHEMA, TORSO, document_of, fan, invoke, limbs, painting, save_painting
 
 import thangka
 from mythpose.evaluation.agreement import by_joint, by_part, compare
@@ -79,7 +79,9 @@ def test_paintings_are_paired_by_their_pictures_and_the_worst_comes_first(labell
     assert result.paintings[0].limbs[0].box_xyxy == pytest.approx(painting(2)[1].boxes_xyxy[-1], abs=0.1)
     assert (result.only_a, result.only_b) == ([str(Path("a/p3.json"))], [str(Path("b/p3.json"))])
     assert [finding.file for finding in result.findings] == [str(Path("b/broken.json"))]
-    assert json.loads(json.dumps(result.as_dict()))["sheet"] == "diff.jpg" and min(probe("diff.jpg").size_wh) > 700
+    assert min(probe("diff.jpg").size_wh) > 700
+    printed = json.loads(invoke("diff", "a", "b", "--json", status=1).stdout)
+    assert (printed["sheet"], printed["by_part"]) == ("diff.jpg", result.by_part)
     assert "(1) " in str(result) and "wrist" in str(result)
 
 
