@@ -14,7 +14,8 @@ DRAWN = "new Promise(done => requestAnimationFrame(() => requestAnimationFrame(d
 
 def main(report: Path) -> None:
     with sync_playwright() as driver:
-        page = driver.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        offline = "--host-resolver-rules=MAP * ~NOTFOUND"
+        page = driver.chromium.launch(executable_path=shutil.which("chromium"), args=[offline]).new_page()
         page.set_default_timeout(300_000)
         devtools = page.context.new_cdp_session(page)
         devtools.send("Performance.enable", {"timeDomain": "threadTicks"})

@@ -110,7 +110,9 @@ function figureDetails(side) {
       name.prepend(html("i", {class: "dot", style: `color: ${parts[part].colour}`}));
       return html("div", {class: "part"}, [name, html("div", {}, alike.map(limb => limb.chip))]);
     });
-    const title = side.title ? `${side.title}: figure ${number}` : `Figure ${number}`;
+    const score = own.reduce((sum, limb) => sum + limb.score, 0) / own.length;  // NaN for labels
+    let title = side.title ? `${side.title}: figure ${number}` : `Figure ${number}`;
+    if (score) title += `, score ${score.toFixed(2)}`;
     return html("section", {}, [html("h3", {}, [chooser(title, own, {class: "plain"})]), ...rows]);
   });
   return figures.length || !side.drawing ? figures : [html("h3", {}, [side.title && `${side.title}: `, "no figure"])];
