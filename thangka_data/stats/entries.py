@@ -73,9 +73,10 @@ def dataset_entries(root: Path, splits: Mapping[str, Sequence[Sample]]) -> list[
 
 
 def source_entries(sources: Sequence[Path], found: SourceSamples, encoding: str) -> list[Entry]:
-    paintings = {sample.file: _source_entry(sample) for sample in found.samples}
+    entries = list(map(_source_entry, found.samples))
+    paintings = {sample.file: entry for sample, entry in zip(found.samples, entries)}
     findings = stored_findings(found.findings, sources, {file: file for file in paintings}, str)
-    return [*paintings.values(), *_add_notes(paintings, findings, "", encoding)]
+    return entries + _add_notes(paintings, findings, "", encoding)
 
 
 def entries_of(samples: Sequence[Sample]) -> list[Entry]:

@@ -2,7 +2,8 @@
 
 function panel(title, content, remark) {
   const scroller = html("div", {class: "scroller"}, [content]);
-  return html("section", {class: "panel"}, [html("h2", {}, [title]), scroller, remark && html("p", {class: "muted"}, [remark])]);
+  const footnote = remark && html("p", {class: "muted"}, [remark]);
+  return html("section", {class: "panel"}, [html("h2", {}, [title]), scroller, footnote]);
 }
 
 function table([headings, ...rows]) {
@@ -23,13 +24,15 @@ function histogram(numbers, unit, titleOf) {
 }
 
 function fillCounts(view) {
-  view.append(html("div", {class: "panels"}, data.tables.map(([title, rows, remark]) => panel(title, table(rows), remark))));
+  const tables = data.tables.map(([title, rows, remark]) => panel(title, table(rows), remark));
+  view.append(html("div", {class: "panels"}, tables));
   if (isEvaluation || !paintings.length) return;
 
   const figures = paintings.flatMap(entry => entry.figures);
   const charts = countedParts.map(part => {
     const titleOf = number => link({has: exactly(part, number)}, {}, [exactly(part, number)]);
-    return panel(`Figures by ${parts[part].name}s`, histogram(figures.map(({counts}) => counts[part]), "figures", titleOf));
+    const numbers = figures.map(figure => figure.counts[part]);
+    return panel(`Figures by ${parts[part].name}s`, histogram(numbers, "figures", titleOf));
   });
   const sides = paintings.map(entry => 2 ** Math.ceil(Math.log2(Math.max(...entry.size))));
   charts.push(panel("Longer side", histogram(sides, "images", side => `up to ${formatted(side)} px`)));

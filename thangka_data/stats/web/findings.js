@@ -8,9 +8,12 @@ const SEVERITIES = {
 
 function findingLine(note) {
   const {entry} = note;
-  const text = html("span", {}, [severityBadge(note), " ", html("b", {}, [entry.file ?? entry.name]), html("br"), note.message]);
-  const line = viewerLink({view: "findings"}, entry, note, {class: `finding ${note.severity}`}, [thumbnail(entry, null, [note]), text]);
-  return html("li", {}, [note.line = line]);
+  const file = html("b", {}, [entry.file ?? entry.name]);
+  note.line = viewerLink({view: "findings"}, entry, note, {class: `finding ${note.severity}`}, [
+    thumbnail(entry, null, [note]),
+    html("span", {}, [severityBadge(note), " ", file, html("br"), note.message]),
+  ]);
+  return html("li", {}, [note.line]);
 }
 
 function findingsOfKind(kind, alike) {

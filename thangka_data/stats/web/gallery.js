@@ -56,7 +56,8 @@ function setUpGallery() {
   copiesLabel.hidden = listed.length === entries.length;
   fillLegend($("gallery-legend"), copiesLabel);
   $("more").onclick = () => showCards(gallery.cards.size + CARDS_AT_ONCE);
-  gallery.end = new IntersectionObserver(seen => seen.at(-1).isIntersecting && $("more").click(), {rootMargin: "600px"});
+  const showMoreIfSeen = changes => changes.at(-1).isIntersecting && $("more").click();
+  gallery.end = new IntersectionObserver(showMoreIfSeen, {rootMargin: "600px"});
 }
 
 /** What is typed may be part of a name, or hold a whole one: a pasted path, or a line that a command printed. */
@@ -80,7 +81,8 @@ function showGallery(choices) {
   const active = Object.keys(FILTERS).filter(name => controls[name].value);
   const found = listed.filter(entry => {
     if (entry.leftOut && !query && !controls.status.value) return false;
-    return active.every(name => FILTERS[name](entry).includes(controls[name].value)) && (!query || isFound(entry, query));
+    if (query && !isFound(entry, query)) return false;
+    return active.every(name => FILTERS[name](entry).includes(controls[name].value));
   });
   const keyOf = ORDERS.get(controls.order.value);
   if (keyOf) found.sort((a, b) => keyOf(a) - keyOf(b));

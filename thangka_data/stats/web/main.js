@@ -16,10 +16,11 @@ function fillHeader() {
     counted(sum(entry => entry.labels.limbs.length), "limb"),
     copies && counted(copies, "augmented copy", "augmented copies"),
   ];
+  const sides = isEvaluation && ". Labels are on the left, predictions on the right.";
   const toFindings = (severity, text) => link({view: "findings"}, {class: `badge ${severity}`}, [text]);
   document.title = $("title").textContent = data.title;
   filled($("summary"), {}, [
-    html("span", {}, [totals.filter(Boolean).join(", "), isEvaluation && ". Labels are on the left, predictions on the right."]),
+    html("span", {}, [totals.filter(Boolean).join(", "), sides]),
     refused > 0 && toFindings("error", `✕ ${counted(refused, "refused file")}`),
     warnings > 0 && toFindings("warning", `▲ ${counted(warnings, "warning")}`),
   ]);

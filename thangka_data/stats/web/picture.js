@@ -40,7 +40,7 @@ const outline = ([x1, y1, x2, y2]) => `M${x1},${y1}H${x2}V${y2}H${x1}Z`;
 const dots = points => points.map(({x, y}) => `M${x},${y}h0`).join("");
 const path = (kind, d) => d && svg("path", {class: kind, d});
 
-/** Limbs of one part, all matched or all unmatched. Joints are dots of a stroke, so that they keep their size at any zoom. */
+/** Limbs of one part, all matched or all unmatched. Joints are dots of a stroke, whose size no zoom changes. */
 function skeleton(limbs) {
   const part = parts[limbs[0].part];
   const bone = ([start, end]) => start && end ? `M${start.x},${start.y}L${end.x},${end.y}` : "";

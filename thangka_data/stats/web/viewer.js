@@ -10,7 +10,7 @@ function showViewer(choices, entry, note, sequence) {
   if (entry.prediction) sides.push({drawing: entry.prediction, title: "Prediction", unmatched: "spurious"});
   for (const side of sides) side.limbs = side.drawing ? limbsOf(side.drawing) : [];
   const remark = html("p", {class: "muted", id: "remark"}, [entry.unreadable && `No picture: ${entry.unreadable}.`]);
-  const onMissing = () => remark.textContent = "This is a preview: the image is not where it was when the page was made.";
+  const onMissing = () => remark.textContent = "This is a preview: the full image has been moved or replaced.";
   $("viewer-name").textContent = entry.name;
   $("panes").replaceChildren(...sides.map(side => pane(entry, side, note ? [note] : entry.notes, onMissing)));
   $("details").replaceChildren();
