@@ -2,7 +2,8 @@
 
     python benchmarks/damage_realism.py CLEAN DAMAGED [GENERATOR...]
 
-Train the generators with the same `--holdout` and `--seed`. Needs timm, and downloads resnet18.a1_in1k.
+Train the generators with the same `--holdout` and `--seed`. If they hold out nothing, all of DAMAGED is used, so name
+a folder that they have not seen. Needs timm, and downloads resnet18.a1_in1k.
 """
 
 import argparse
@@ -50,7 +51,8 @@ def main():
     network = timm.create_model("resnet18.a1_in1k", pretrained=True, features_only=True, out_indices=(0, 1, 2)).eval()
     generators = {str(path): load_generator(path) for path in args.generators}
     held = set.intersection(*(set(record["held_out"]) for _, record in generators.values()))
-    damaged = [read_image(path) for path in find_images(args.damaged) if (path.name in held) != args.trained_on]
+    paths = find_images(args.damaged)
+    damaged = [read_image(path) for path in paths if not held or (path.name in held) != args.trained_on]
     clean = [read_image(path) for path in find_images(args.clean)[:: args.every]]
     target = features(network, damaged)
     base = [frechet(a, b) for a, b in zip(features(network, clean), target)]

@@ -6,6 +6,7 @@ import torch
 
 from gan.networks import GRAIN_SIDE, Generator, grain, to_unit_range
 from gan.strength import strength_map
+from gan.styles import toned
 from thangka_data.imaging.images import resize, size_of
 from thangka_data.utils.compiling import compiled
 
@@ -20,7 +21,10 @@ def age(generator: Generator, pixels: np.ndarray, seed: int, strength: float | N
     with torch.inference_mode():
         image = to_unit_range(torch.from_numpy(small[None]).to(device))
         noise = generator.noise(image, torch.Generator(device).manual_seed(seed))
-        field = generator.field(image, generator.style(seed), *noise)
+        style = generator.style(seed)
+        field = generator.field(image, style, *noise)
+        if strength is not None:
+            field = toned(field, image, style)
     matrices = field[0].contiguous().cpu().numpy()
     if strength is not None:
         matrices = matrices * strength_map(seed, size_of(small), strength)

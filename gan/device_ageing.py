@@ -10,6 +10,7 @@ from torch.nn import functional as F
 
 from gan.networks import CompactGenerator, Generator, grain, to_unit_range
 from gan.strength import strength_map
+from gan.styles import toned
 from thangka_torch.devices import on_launching_thread, sent_ahead
 from thangka_torch.graphs import Graphed
 
@@ -43,11 +44,9 @@ class DeviceAger:
         image = to_unit_range(pixels[None])
         cell = math.ceil(height / rows - 0.1)  # in pixels. Only whole ones can be pooled on every device
         small = F.avg_pool2d(F.interpolate(image, (cell * rows, cell * columns), mode="bilinear"), cell)
-        small = self._padded(small)
-        field = self._field(
-            small, self._generator.style(seed), *self._generator.noise(small, self._rng.manual_seed(seed))
-        )
-        field = (field[..., :rows, :columns] * strength).contiguous()
+        padded, style = self._padded(small), self._generator.style(seed)
+        field = self._field(padded, style, *self._generator.noise(padded, self._rng.manual_seed(seed)))
+        field = (toned(field[..., :rows, :columns], small, style) * strength).contiguous()
         field = F.interpolate(field, (height, width), mode="bilinear")[0].unflatten(0, (3, 5))
         if self._grain.shape[0] < height or self._grain.shape[1] < width:
             self._grain = self._grain.repeat(*(math.ceil(a / b) for a, b in zip((height, width), self._grain.shape)))

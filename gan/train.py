@@ -12,6 +12,7 @@ import torch
 
 from gan.cyclegan import CycleGan
 from gan.data import CropSource
+from gan.networks import CompactGenerator
 from gan.presets import PRESETS, save_generator
 from thangka_data.errors import Finding, ThangkaError
 from thangka_data.imaging.drawing import contact_sheet, save_curves, save_picture
@@ -105,8 +106,9 @@ class _Trainer:
         self.model = CycleGan(self.preset, device)
         if "parts" in state:
             self.model.restore(state["parts"])
-        styles = np.resize([held.style for held in self.sources[1].held], self.model.averaged.styles.shape)
-        self.model.averaged.styles.copy_(torch.from_numpy(styles))
+        if self.preset.generator is CompactGenerator:
+            kept = self.model.averaged.styles
+            kept.copy_(torch.from_numpy(np.resize([held.style for held in self.sources[1].held], kept.shape)))
         steps = settings.steps or (None if settings.minutes else self.preset.steps)
         self.budget = Budget(steps, settings.minutes, state["seconds"])
         log(
