@@ -12,7 +12,7 @@ import numpy as np
 from thangka_data.core.schema import NORMAL, Schema
 
 ABSENT, HIDDEN, VISIBLE = 0, 1, 2
-_LEAST_SIDE = 1.0
+LEAST_SIDE = 1.0
 
 
 @dataclass(frozen=True)
@@ -96,10 +96,7 @@ class Annotation:
         return int(self.figures[np.lexsort((prominence, is_body))[-1]])
 
     def figure_kinds(self, schema: Schema) -> dict[int, str]:
-        parts: dict[int, list[int]] = {}
-        for figure, part in zip(self.figures.tolist(), self.classes.tolist()):
-            parts.setdefault(figure, []).append(part)
-        return {figure: schema.kind_of(classes) for figure, classes in parts.items()}
+        return schema.figure_kinds(zip(self.classes.tolist(), self.figures.tolist()))
 
     def kind(self, schema: Schema) -> str:
         """An image is of its central figure's kind."""
@@ -161,4 +158,4 @@ def contains(box_xyxy: np.ndarray, points: np.ndarray) -> np.ndarray:
 
 
 def _is_box(boxes_xyxy: np.ndarray) -> np.ndarray:
-    return (boxes_xyxy[:, 2:] - boxes_xyxy[:, :2] >= _LEAST_SIDE).all(1)
+    return (boxes_xyxy[:, 2:] - boxes_xyxy[:, :2] >= LEAST_SIDE).all(1)

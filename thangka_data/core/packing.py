@@ -33,6 +33,11 @@ class PackedAnnotation(msgspec.Struct, frozen=True, array_like=True, gc=False):
     def ignored_rows(self) -> Iterator[tuple[int, ...]]:
         return struct.iter_unpack("<4i", self.ignored)
 
+    def kind(self, schema: Schema) -> str:
+        """It is unpacked only if its figures differ in kind."""
+        kinds = set(schema.figure_kinds(row[:2] for row in self.limb_rows()).values())
+        return kinds.pop() if len(kinds) == 1 else self.unpack(schema).kind(schema)
+
     def unpack(self, schema: Schema) -> Annotation:
         limbs, joints = _table(self.limbs, 6), _table(self.joints, 4)
         keypoints = np.zeros((len(limbs), len(schema.joints), 3))

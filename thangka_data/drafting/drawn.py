@@ -12,7 +12,7 @@ from thangka_data.core.annotation import contains
 from thangka_data.core.names import HIDDEN_WORDS
 from thangka_data.core.schema import default_schema
 from thangka_data.drafting.classes import Classes
-from thangka_data.formats.labelme_shapes import AREAS, STRIPS, box_of, group_of, kind_of
+from thangka_data.formats.labelme_shapes import AREAS, STRIPS, typed_shapes
 from thangka_data.linking.draft import Box
 from thangka_data.linking.labels import vocabulary_of
 
@@ -30,10 +30,8 @@ class Shape(NamedTuple):
 
 
 def labelme_shapes(document: dict[str, Any]) -> list[Shape]:
-    return [
-        Shape(str(s["label"]), kind_of(s), box_of(s["points"], kind_of(s)), group_of(s), len(s["points"]))
-        for s in document["shapes"] or []
-    ]
+    typed = typed_shapes(document["shapes"] or [])
+    return [Shape(s.label, s.kind(), s.box(), s.group(), len(s.points)) for s in typed if s]
 
 
 @dataclass

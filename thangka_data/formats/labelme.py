@@ -8,19 +8,19 @@ import re
 import zlib
 from contextlib import suppress
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from thangka_data.core.annotation import HIDDEN, Annotation
 from thangka_data.core.covering import cover_mask, cover_polygon
 from thangka_data.core.schema import Schema
 from thangka_data.errors import Finding, ThangkaError, error, has_error, warning
 from thangka_data.formats.labelme_marks import Marks
-from thangka_data.formats.labelme_shapes import UnknownPointError, parse_shape
+from thangka_data.formats.labelme_shapes import Shape, parse_outline, parse_point, typed_shapes
 from thangka_data.imaging.images import read_image
 from thangka_data.linking.assembly import assemble
 from thangka_data.linking.draft import MAX_SHAPES, Box, Draft, Point, Region, Skeleton, declared_size
 from thangka_data.linking.labels import Label, vocabulary_of
-from thangka_data.linking.spare import no_place, spare_names
+from thangka_data.linking.spare import no_place, not_converted, spare_names
 from thangka_data.linking.standards import is_person
 
 _WRITTEN_VERSION = "5.8.1"
@@ -30,6 +30,7 @@ _PLAIN_KEYS = {"version", "flags", "shapes", "prediction", "lineColor", "fillCol
 _PLAIN_SHAPE_KEYS = {"label", "points", "group_id", "description", "shape_type", "flags", "score"}
 _REVIEWED = "reviewed"  # the one image flag that is no tag
 _CIRCLE_CORNERS = 64
+_VERSION_PART = re.compile(r"\d{1,9}")
 
 
 def is_labelme(document: Any) -> bool:
@@ -55,43 +56,63 @@ def parse(document: dict[str, Any], schema: Schema) -> Draft:
         embedded_image(document),
         declared_size(document.get("imageWidth"), document.get("imageHeight")),
     )
-    draft.shape_points = [shape.get("points") if isinstance(shape, dict) else None for shape in shapes]
-    vocabulary = vocabulary_of(schema)
-    points, people, skeletons = list[Point](), list[Region](), list[Skeleton]()
-    unknown_points: dict[int, str] = {}
-    marks = Marks(shapes)
-    for index, shape in enumerate(shapes):
-        try:
-            parsed = parse_shape(shape, index, vocabulary, marks)
-        except UnknownPointError:
-            unknown_points[index] = shape["label"]
-            continue
-        except ThangkaError as cause:
-            draft.findings.append(error(cause.kind, str(cause), index))
-            continue
-        except (KeyError, TypeError, ValueError, AttributeError):
-            draft.findings.append(error("bad-shape", "its label, points or flags are malformed; draw it again", index))
-            continue
-        if isinstance(parsed, Skeleton):
-            skeletons.append(parsed)
-        elif parsed.label.meaning == "passed over":
-            draft.findings.append(warning("passed-over", f"{parsed.label.name} shapes are not converted", index))
-        elif isinstance(parsed, Point):
-            if parsed.visibility:
-                points.append(parsed)
-        elif min(parsed.box[2] - parsed.box[0], parsed.box[3] - parsed.box[1]) < 1:
-            draft.findings.append(warning("empty-region", "this region has no area and is left out; delete it", index))
-        elif parsed.label.meaning == "ignore":
-            draft.ignored += _ignored_boxes(shape, parsed.box)
-        else:
-            (people if parsed.label.meaning == "person" else draft.limbs).append(parsed)
-    if unknown_points:
-        known = [shapes[point.shape]["label"] for point in points]
-        draft.findings += _report_unknown(unknown_points, known, draft.limbs or people, schema)
+    typed = typed_shapes(shapes)
+    draft.shape_points = [shape and shape.points for shape in typed]
+    loose = _sort_shapes(draft, typed, schema)
+    if loose.unknown_points:
+        known = [shapes[point.shape]["label"] for point in loose.points]
+        draft.findings += _report_unknown(loose.unknown_points, known, draft.limbs or loose.people, schema)
     if not has_error(draft.findings):  # otherwise one typo would be followed by its consequences
-        assemble(draft, people, points, skeletons, schema)
+        assemble(draft, loose.people, loose.points, loose.skeletons, schema)
         _read_notes(draft, document, schema)
     return draft
+
+
+class _Loose(NamedTuple):
+    """The shapes that are not yet part of a limb."""
+
+    people: list[Region]
+    points: list[Point]
+    skeletons: list[Skeleton]
+    unknown_points: dict[int, str]  # their labels, by shape
+
+
+def _sort_shapes(draft: Draft, shapes: list[Shape | None], schema: Schema) -> _Loose:
+    """The regions of parts and ignore regions go to the draft."""
+    vocabulary, marks, loose = vocabulary_of(schema), Marks(shapes), _Loose([], [], [], {})
+    for index, shape in enumerate(shapes):
+        try:
+            if shape is None:
+                raise ValueError
+            if shape.kind() != "point":
+                _add_outline(draft, loose, shape, parse_outline(shape, index, vocabulary))
+            elif (label := vocabulary.parse(shape.label, True)) is None:
+                loose.unknown_points[index] = shape.label
+            elif label.meaning == "passed over":
+                draft.findings.append(not_converted(label, index))
+            elif visibility := marks.visibility(shape):
+                loose.points.append(parse_point(shape, index, label, visibility))
+        except ThangkaError as cause:
+            draft.findings.append(error(cause.kind, str(cause), index))
+        except (TypeError, ValueError, AttributeError):
+            draft.findings.append(error("bad-shape", "its label, points or flags are malformed; draw it again", index))
+    return loose
+
+
+def _add_outline(draft: Draft, loose: _Loose, shape: Shape, parsed: Region | Skeleton) -> None:
+    if isinstance(parsed, Skeleton):
+        loose.skeletons.append(parsed)
+        return
+    (x1, y1, x2, y2), meaning = parsed.box, parsed.label.meaning
+    if meaning == "passed over":
+        draft.findings.append(not_converted(parsed.label, parsed.shape))
+    elif x2 - x1 < 1 or y2 - y1 < 1:
+        message = "this region has no area and is left out; delete it"
+        draft.findings.append(warning("empty-region", message, parsed.shape))
+    elif meaning == "ignore":
+        draft.ignored += _ignored_boxes(shape, parsed.box)
+    else:
+        (loose.people if meaning == "person" else draft.limbs).append(parsed)
 
 
 def _report_unknown(unknown: dict[int, str], known: list[str], regions: list[Region], schema: Schema) -> list[Finding]:
@@ -108,12 +129,12 @@ def _report_unknown(unknown: dict[int, str], known: list[str], regions: list[Reg
     return [*errors, no_place(passed_over.values(), *passed_over)] if passed_over else errors
 
 
-def _ignored_boxes(shape: dict[str, Any], box: Box) -> list[Box]:
+def _ignored_boxes(shape: Shape, box: Box) -> list[Box]:
     """The bounding box of a border or a diagonal band would hide most of the image."""
-    corners, kind = shape["points"], shape.get("shape_type") or "polygon"
-    if kind == "mask" and shape.get("mask"):
+    corners, kind = shape.points, shape.kind()
+    if kind == "mask" and shape.mask:
         try:
-            return cover_mask(read_image(base64.b64decode(shape["mask"]))[..., 0] > 0, box)
+            return cover_mask(read_image(base64.b64decode(shape.mask))[..., 0] > 0, box)
         except (ThangkaError, ValueError, TypeError):
             raise ThangkaError("the mask of an ignore region is damaged; draw it again", "bad-shape") from None
     if kind == "circle":
@@ -123,24 +144,22 @@ def _ignored_boxes(shape: dict[str, Any], box: Box) -> list[Box]:
     return [box] if kind == "rectangle" or len(corners) < 3 else cover_polygon(corners)
 
 
-def passed_over_outlines(document: dict[str, Any], schema: Schema) -> dict[int, list[list[float]]]:
+def passed_over_outlines(document: dict[str, Any], schema: Schema) -> dict[int, list[tuple[float, float]]]:
     """By shape, the corners of the regions that are not converted, such as robes."""
     outlines = {}
-    for index, shape in enumerate(document["shapes"] or []):
-        with suppress(ThangkaError, KeyError, TypeError, ValueError, AttributeError):  # `check` reports these
-            parsed = parse_shape(shape, index, vocabulary_of(schema), Marks([]))
-            if isinstance(parsed, Region) and parsed.label.meaning == "passed over":
-                x1, y1, x2, y2 = parsed.box
-                outlines[index] = (
-                    shape["points"] if len(shape["points"]) > 2 else [[x1, y1], [x2, y1], [x2, y2], [x1, y2]]
-                )
+    for index, shape in enumerate(typed_shapes(document["shapes"] or [])):
+        label = vocabulary_of(schema).parse(shape.label, False) if shape and shape.kind() != "point" else None
+        if shape and label and label.meaning == "passed over":
+            with suppress(TypeError):  # a circle that is not two points; `check` reports it
+                x1, y1, x2, y2 = shape.box()
+                outlines[index] = shape.points if len(shape.points) > 2 else [(x1, y1), (x2, y1), (x2, y2), (x1, y2)]
     return outlines
 
 
 def _read_notes(draft: Draft, document: dict[str, Any], schema: Schema) -> None:
     """What the file says about itself."""
     shapes = document["shapes"] or []
-    version = tuple(map(int, re.findall(r"\d{1,9}", str(document.get("version") or ""))[:2]))
+    version = tuple(map(int, _VERSION_PART.findall(str(document.get("version") or ""))[:2]))
     if shapes and all(not _FORK_KEYS.isdisjoint(shape) for shape in shapes):
         draft.frame = "stored"
     elif version:

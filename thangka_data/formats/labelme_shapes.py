@@ -1,66 +1,82 @@
-"""One shape of a Labelme file."""
+"""The shapes of a Labelme file, each by itself."""
 
 import math
 import re
-from typing import Any
+from contextlib import suppress
+from typing import Annotated, Any
+
+import msgspec
 
 from thangka_data.core.annotation import HIDDEN, VISIBLE
 from thangka_data.errors import ThangkaError
-from thangka_data.formats.labelme_marks import Marks
-from thangka_data.linking.draft import Box, Point, Region, Skeleton, are_coordinates
+from thangka_data.linking.draft import MAX_COORDINATE, Box, Point, Region, Skeleton
 from thangka_data.linking.labels import Label, Place, Vocabulary
 
 AREAS = {"rectangle", "polygon", "oriented_rectangle", "rotation", "quadrilateral", "mask", "circle"}
 STRIPS = {"line", "linestrip", "points"}
 _FIGURE = re.compile(r"\bfigure\s*=\s*(\d{1,9})", re.IGNORECASE)
+_Coordinate = Annotated[float, msgspec.Meta(gt=-MAX_COORDINATE, lt=MAX_COORDINATE)]
 
 
-class UnknownPointError(ThangkaError):
-    """Whether that is a mistake depends on the file's other shapes."""
+class Shape(msgspec.Struct, gc=False):
+    label: str
+    points: Annotated[list[tuple[_Coordinate, _Coordinate]], msgspec.Meta(min_length=1)]
+    shape_type: str | None = None
+    group_id: int | float | str | None = None
+    description: Any = None
+    flags: Any = None
+    attributes: Any = None
+    difficult: Any = None
+    score: Any = None
+    mask: Any = None
+
+    def kind(self) -> str:
+        """Its type, but "point" for whatever type has stood for a single point."""
+        kind = self.shape_type or "polygon"
+        if len(self.points) == 1 and kind in ("point", "points", "polygon"):
+            return "point"
+        return "points" if kind == "point" else kind
+
+    def group(self) -> int | None:
+        if self.group_id is None or type(self.group_id) is int:
+            return self.group_id
+        return None if self.group_id == "" else int(str(self.group_id).removesuffix(".0"))
+
+    def box(self) -> Box:
+        if self.shape_type == "circle":
+            (x, y), radius = self.points[0], math.dist(*self.points)
+            return x - radius, y - radius, x + radius, y + radius
+        xs, ys = zip(*self.points)
+        return min(xs), min(ys), max(xs), max(ys)
 
 
-def kind_of(shape: dict[str, Any]) -> str:
-    """Its `shape_type`, but "point" for whatever type has stood for a single point."""
-    kind = shape.get("shape_type") or "polygon"
-    if kind in ("point", "points", "polygon") and len(shape["points"]) == 1:
-        return "point"
-    return "points" if kind == "point" else str(kind)
+_SHAPES = list[Shape]
 
 
-def group_of(shape: dict[str, Any]) -> int | None:
-    group = shape.get("group_id")
-    if type(group) is int:
-        return group
-    return None if group in (None, "") else int(str(group).removesuffix(".0"))
+def typed_shapes(shapes: list[Any]) -> list[Shape | None]:
+    """None for each that is malformed."""
+    with suppress(msgspec.ValidationError):
+        return [*msgspec.convert(shapes, _SHAPES)]
+    return [None] if len(shapes) == 1 else [typed for shape in shapes for typed in typed_shapes([shape])]
 
 
-def box_of(corners: list[list[float]], kind: str) -> Box:
-    if kind == "circle":
-        (x, y), radius = corners[0], math.dist(*corners)
-        return x - radius, y - radius, x + radius, y + radius
-    xs, ys = zip(*corners)
-    return min(xs), min(ys), max(xs), max(ys)
+def parse_point(shape: Shape, index: int, label: Label, visibility: int) -> Point:
+    x, y = shape.points[0]
+    return Point(x, y, min(visibility, HIDDEN) if label.hidden else visibility, label, index, shape.group())
 
 
-def parse_shape(shape: dict[str, Any], index: int, vocabulary: Vocabulary, marks: Marks) -> Point | Region | Skeleton:
-    text, corners, kind, group = shape["label"], shape["points"], kind_of(shape), group_of(shape)
-    values = [value for x, y in corners for value in (x, y)]
-    if not values or not are_coordinates(values) or type(text) is not str:
-        raise ValueError
-    label = vocabulary.parse(text, kind == "point")
-    if kind == "point":
-        if label is None:
-            raise UnknownPointError(text)
-        visibility = marks.visibility(shape)
-        return Point(values[0], values[1], min(visibility, HIDDEN) if label.hidden else visibility, label, index, group)
+def parse_outline(shape: Shape, index: int, vocabulary: Vocabulary) -> Region | Skeleton:
+    """For any shape but a point."""
+    text, corners, kind, group = shape.label, shape.points, shape.kind(), shape.group()
+    label = vocabulary.parse(text, False)
     if label is None:
         raise ThangkaError(vocabulary.advice(text, False), "unknown-label")
-    stated, score = _FIGURE.search(shape.get("description") or ""), shape.get("score")
+    stated = _FIGURE.search(shape.description or "")
     figure = int(stated[1]) if stated else None
     if kind in AREAS or label.meaning == "passed over":
         outline = corners if kind == "polygon" and len(corners) > 2 else None
-        score = None if score is None else float(score)
-        return Region(box_of(corners, kind), label, index, group, figure, score, outline=outline)
+        score = None if shape.score is None else float(shape.score)
+        return Region(shape.box(), label, index, group, figure, score, {}, outline)
     joints = _joints_of(label, vocabulary) if kind in STRIPS else []
     if len(joints) != len(corners):
         strip = f", or a linestrip through its {len(joints)} joints" if joints else ""

@@ -1,11 +1,13 @@
 """Labels as a source gives them: not yet checked against their image, and still knowing which shape they were."""
 
+import struct
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from thangka_data.core.annotation import Annotation
+from thangka_data.core.annotation import LEAST_SIDE, Annotation
+from thangka_data.core.packing import STEPS, PackedAnnotation
 from thangka_data.errors import Finding
 from thangka_data.linking.labels import Label
 
@@ -37,7 +39,7 @@ class Region:
     figure: int | None = None
     score: float | None = None
     joints: dict[int, Point] = field(default_factory=dict)  # by slot
-    outline: list[list[float]] | None = None  # a polygon's corners
+    outline: list[tuple[float, float]] | None = None  # a polygon's corners
     derived: bool = False  # the box is ours, made from the joints
 
 
@@ -85,6 +87,32 @@ class Draft:
             None if None in scores else np.array(scores, float),
             frozenset(self.unlabelled_parts),
             frozenset(self.unlabelled_joints),
+            tuple(sorted(self.tags)),
+        )
+
+    def packed(self, size_wh: tuple[int, int], slots: int) -> PackedAnnotation | None:
+        """As `pack(self.annotation(...).clipped())` in a fifth of the time; None if there is anything to clip."""
+        width, height = size_wh
+        limbs, joints = list[int](), list[int]()
+        for x1, y1, x2, y2 in (*(limb.box for limb in self.limbs), *self.ignored):
+            if not (0 <= x1 <= x2 - LEAST_SIDE and x2 <= width and 0 <= y1 <= y2 - LEAST_SIDE and y2 <= height):
+                return None
+        for row, limb in enumerate(self.limbs):
+            x1, y1, x2, y2 = limb.box
+            limbs += limb.label.position, limb.figure or 0
+            limbs += round(x1 * STEPS), round(y1 * STEPS), round(x2 * STEPS), round(y2 * STEPS)
+            for slot in sorted(limb.joints):
+                x, y, visibility, _, _, _ = limb.joints[slot]
+                if 0 <= x <= width and 0 <= y <= height:
+                    joints += row * slots + slot, round(x * STEPS), round(y * STEPS), visibility
+        ignored = [round(value * STEPS) for box in self.ignored for value in box]
+        return PackedAnnotation(
+            size_wh,
+            struct.pack(f"<{len(limbs)}i", *limbs),
+            struct.pack(f"<{len(joints)}i", *joints),
+            struct.pack(f"<{len(ignored)}i", *ignored),
+            tuple(sorted(self.unlabelled_parts)),
+            tuple(sorted(self.unlabelled_joints)),
             tuple(sorted(self.tags)),
         )
 

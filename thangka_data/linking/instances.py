@@ -15,7 +15,7 @@ from thangka_data.linking.draft import MAX_SHAPES, Box, Draft, Point, Region, Sk
 from thangka_data.linking.figures import number_figures
 from thangka_data.linking.labels import Label, vocabulary_of
 from thangka_data.linking.skeletons import add_person
-from thangka_data.linking.spare import no_place, spare_names
+from thangka_data.linking.spare import no_place, not_converted, spare_names
 
 _ANYONE = Label("person", "skeleton")  # owns points that name no category
 _FLAT = 0.02  # a box's shorter side over its longer
@@ -83,7 +83,7 @@ class _Image:
         if label is None:
             raise ThangkaError(self.vocabulary.advice(str(instance.category), is_point=False), "unknown-label")
         if label.meaning == "passed over":
-            self.draft.findings.append(warning("passed-over", f"{label.name} shapes are not converted", shape))
+            self.draft.findings.append(not_converted(label, shape))
         elif instance.crowd or label.meaning == "ignore":
             if instance.box and instance.box not in self.draft.ignored:  # we write each once per category
                 self.draft.ignored.append(instance.box)

@@ -15,6 +15,8 @@ _MOST_PIECES = 50
 
 def _alike(regions: list[Region]) -> list[list[Region]]:
     """The sets of several regions that have one label and one group."""
+    if len({region.group for region in regions}) == len(regions):
+        return []
     by_label: dict[object, list[Region]] = defaultdict(list)
     for region in regions:
         if region.group is not None:

@@ -100,7 +100,7 @@ def _attach(point: Point, region: Region) -> Finding | None:
     if first is not point and first[:3] != point[:3]:
         message = f"one {region.label.name} has two {point.label.name} points; delete or regroup one"
         return error("repeated-joint", message, first.shape, point.shape)
-    if not same_or_unstated(region.label.side, point.label.side):
+    if region.label.side and not same_or_unstated(region.label.side, point.label.side):
         message = f"a {point.label.side} {point.label.name} is on a limb of the other side; relabel or regroup it"
         return error("side-conflict", message, region.shape, point.shape)
     return None

@@ -28,3 +28,8 @@ def spare_names(names: Collection[str], owner: Label, schema: Schema) -> set[str
 def no_place(names: Iterable[str], *shapes: int) -> Finding:
     listed = ", ".join(repr(name[:40]) for name in dict.fromkeys(names))
     return warning(NO_PLACE, f"the schema has no place for {listed}, which is passed over; {DRAFT_ADVICE}", *shapes)
+
+
+def not_converted(label: Label, shape: int) -> Finding:
+    """For a label that the schema lists under `passed_over`."""
+    return warning("passed-over", f"{label.name} shapes are not converted", shape)

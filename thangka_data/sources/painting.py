@@ -94,10 +94,14 @@ def checked_painting(draft: Draft, key: str, settings: ReadSettings) -> Painting
         draft.findings[:] = with_boxes(draft, to_upright(size_wh, stored, info), info.size_wh)
     if has_error(draft.findings):
         return None
-    annotation = upright(draft.annotation(size_wh, len(schema.joints)), info, stored, schema).clipped()
-    if settings.max_side and max(info.size_wh) > settings.max_side:
-        annotation = annotation.resized(fitted_size(info.size_wh, settings.max_side))
-    copyable = info.plain and annotation.size_wh == info.size_wh
+    final_wh = info.size_wh
+    if settings.max_side and max(final_wh) > settings.max_side:
+        final_wh = fitted_size(final_wh, settings.max_side)
+    labels = draft.packed(size_wh, len(schema.joints)) if size_wh == info.size_wh == final_wh and not stored else None
+    if labels is None:
+        annotation = upright(draft.annotation(size_wh, len(schema.joints)), info, stored, schema).clipped()
+        labels = pack(annotation.resized(final_wh))
+    copyable = info.plain and final_wh == info.size_wh
     suffix = ".jpg" if info.jpeg else ".png"
     if info.jpeg and os.path.splitext(draft.image)[1].lower() == ".jpeg":
         suffix = ".jpeg"
@@ -111,8 +115,8 @@ def checked_painting(draft: Draft, key: str, settings: ReadSettings) -> Painting
         stamp=stamp,
         suffix=suffix,
         copyable=copyable,
-        kind=annotation.kind(schema),
-        labels=pack(annotation),
+        kind=labels.kind(schema),
+        labels=labels,
         unreviewed=draft.unreviewed,
         edited=draft.edited,
         split=draft.split,
