@@ -4,8 +4,10 @@ Coordinates are float pixels of the upright image. (0, 0) is the top-left corner
 spans [0, W] × [0, H] and the centre of pixel (i, j) is (j + 0.5, i + 0.5).
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +15,7 @@ from thangka_data.core.schema import NORMAL, Schema
 
 ABSENT, HIDDEN, VISIBLE = 0, 1, 2
 LEAST_SIDE = 1.0
+LimbRow = tuple[Any, ...]  # class, figure, x1, y1, x2, y2. On a dozen limbs, plain Python is faster than NumPy
 
 
 @dataclass(frozen=True)
@@ -87,23 +90,42 @@ class Annotation:
 
     def central_figure(self, schema: Schema) -> int | None:
         """The figure whose torso is largest and nearest to the middle; failing torsos, likewise by any limb."""
-        if not len(self):
-            return None
-        centres = (self.boxes_xyxy[:, :2] + self.boxes_xyxy[:, 2:]) / 2
-        off_centre = np.hypot(*(centres / self.size_wh - 0.5).T)
-        prominence = np.sqrt(box_areas(self.boxes_xyxy)) * (1 - off_centre)
-        is_body = np.isin(self.classes, schema.with_role("body"))
-        return int(self.figures[np.lexsort((prominence, is_body))[-1]])
+        return _central_figure(self._rows(), self.size_wh, schema) if len(self) else None
 
     def figure_kinds(self, schema: Schema) -> dict[int, str]:
-        return schema.figure_kinds(zip(self.classes.tolist(), self.figures.tolist()))
+        return _figure_kinds(self._rows(), schema)
 
     def kind(self, schema: Schema) -> str:
         """An image is of its central figure's kind."""
-        kinds = self.figure_kinds(schema)
-        if len(kinds) <= 1:
-            return next(iter(kinds.values()), NORMAL)
-        return kinds[self.central_figure(schema) or 0]
+        return image_kind(self._rows(), self.size_wh, schema)
+
+    def _rows(self) -> list[LimbRow]:
+        limbs = zip(self.classes.tolist(), self.figures.tolist(), self.boxes_xyxy.tolist())
+        return [(part, figure, *box) for part, figure, box in limbs]
+
+
+def image_kind(limbs: list[LimbRow], size_wh: tuple[int, int], schema: Schema) -> str:
+    kinds = _figure_kinds(limbs, schema)
+    if len(set(kinds.values())) <= 1:
+        return next(iter(kinds.values()), NORMAL)
+    return kinds[_central_figure(limbs, size_wh, schema)]
+
+
+def _figure_kinds(limbs: list[LimbRow], schema: Schema) -> dict[int, str]:
+    parts: dict[int, list[int]] = {}
+    for limb in limbs:
+        parts.setdefault(limb[1], []).append(limb[0])
+    return {figure: schema.kind_of(classes) for figure, classes in parts.items()}
+
+
+def _central_figure(limbs: list[LimbRow], size_wh: tuple[int, int], schema: Schema) -> int:
+    def prominence(limb: LimbRow) -> float:
+        _, _, x1, y1, x2, y2 = limb
+        off_centre = math.hypot((x1 + x2) / size_wh[0] - 1, (y1 + y2) / size_wh[1] - 1) / 2
+        return math.sqrt(abs((x2 - x1) * (y2 - y1))) * (1 - off_centre)
+
+    bodies = schema.with_role("body")
+    return int(max([limb for limb in limbs if limb[0] in bodies] or limbs, key=prominence)[1])
 
 
 def merge(annotations: Sequence[Annotation]) -> Annotation:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import msgspec
 import numpy as np
 
-from thangka_data.core.annotation import Annotation
+from thangka_data.core.annotation import Annotation, image_kind
 from thangka_data.core.schema import Schema
 
 STEPS = 100  # to a pixel: datasets keep two decimals
@@ -34,9 +34,8 @@ class PackedAnnotation(msgspec.Struct, frozen=True, array_like=True, gc=False):
         return struct.iter_unpack("<4i", self.ignored)
 
     def kind(self, schema: Schema) -> str:
-        """It is unpacked only if its figures differ in kind."""
-        kinds = set(schema.figure_kinds(row[:2] for row in self.limb_rows()).values())
-        return kinds.pop() if len(kinds) == 1 else self.unpack(schema).kind(schema)
+        width, height = self.size_wh
+        return image_kind(list(self.limb_rows()), (width * STEPS, height * STEPS), schema)
 
     def unpack(self, schema: Schema) -> Annotation:
         limbs, joints = _table(self.limbs, 6), _table(self.joints, 4)

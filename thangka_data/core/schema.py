@@ -152,13 +152,6 @@ class Schema:
     def with_role(self, role: str) -> list[int]:
         return [index for index, part in enumerate(self.parts) if part.role == role]
 
-    def figure_kinds(self, limbs: Iterable[tuple[int, int]]) -> dict[int, str]:
-        """By figure, from each limb's class and figure."""
-        parts: dict[int, list[int]] = {}
-        for part, figure in limbs:
-            parts.setdefault(figure, []).append(part)
-        return {figure: self.kind_of(classes) for figure, classes in parts.items()}
-
     def kind_of(self, classes: list[int]) -> str:
         """The kind of a figure made of these parts. Where several apply, the last in the schema wins."""
         kind = NORMAL

@@ -12,7 +12,7 @@ from thangka_data.formats.labelme_shapes import Shape
 _HIDING = HIDDEN_WORDS | {"invisible", "notvisible", "不可见"}
 _SHOWING = {"v", "vis", "visible", "visibility", "kpvisible", "kpvisibility", "可见"}
 _STATEMENT = re.compile(r"\b(?:v|vis|(?:kp_)?visib(?:le|ility))\s*[=:_]?\s*(\d+|true|false)\b", re.IGNORECASE)
-_NO_FLAGS: tuple[Any, ...] = ({"occluded": False}, {}, None)
+_UNTICKED, _TICKED = {"occluded": False}, {"occluded": True}
 _VALUES = {"0": 0, "1": 1, "2": 2, "true": VISIBLE, "false": HIDDEN}
 
 
@@ -23,8 +23,11 @@ class Marks:
         self._shapes = shapes
 
     def visibility(self, shape: Shape) -> int:
-        if shape.flags in _NO_FLAGS and shape.description in ("", None) and not (shape.difficult or shape.attributes):
-            return VISIBLE
+        if shape.description in ("", None) and not (shape.difficult or shape.attributes):  # as nearly all are
+            if shape.flags == _UNTICKED or not shape.flags:
+                return VISIBLE
+            if shape.flags == _TICKED:
+                return HIDDEN
         flags = [*(shape.flags or {}).items(), *(shape.attributes or {}).items(), ("occluded", shape.difficult)]
         least = min(_of_flag(name, value) for name, value in flags)
         description = "" if shape.description is None else str(shape.description).strip()

@@ -19,7 +19,7 @@ def check(draft: Draft, size_wh: tuple[int, int], schema: Schema) -> Iterator[Fi
     for limb in draft.limbs:
         part = schema.parts[limb.label.position]
         x1, y1, x2, y2 = limb.box
-        if min(min(x2, width) - max(x1, 0), min(y2, height) - max(y1, 0)) < 1:
+        if x2 - x1 < 1 or y2 - y1 < 1 or x2 < 1 or y2 < 1 or x1 > width - 1 or y1 > height - 1:
             if limb.derived:
                 yield warning("outside-image", f"this {part.name} is off the image and is left out", limb.shape)
                 continue
@@ -28,13 +28,12 @@ def check(draft: Draft, size_wh: tuple[int, int], schema: Schema) -> Iterator[Fi
             )
             yield error("outside-image", message, limb.shape)
             continue
-        side = longer_side(limb.box)
         for point in limb.joints.values():
             x, y = point.x, point.y
             if not (0 <= x <= width and 0 <= y <= height):
                 yield warning("outside-image", f"this {point.label.name} is off the image and is left out", point.shape)
             elif not (x1 <= x <= x2 and y1 <= y <= y2):
-                distance = distance_outside(limb.box, x, y)
+                distance, side = distance_outside(limb.box, x, y), longer_side(limb.box)
                 if distance > _SLIGHTLY_OUTSIDE * side + 1:
                     message = (
                         f"this {point.label.name} lies {distance:.0f} px outside its {part.name}; move or regroup it"
@@ -54,10 +53,10 @@ def check(draft: Draft, size_wh: tuple[int, int], schema: Schema) -> Iterator[Fi
 
 
 def _check_sides(limb: Region, part: Part) -> Iterator[Finding]:
-    if all(slot in limb.joints for slot in part.clockwise):
-        a, b, c = (limb.joints[slot] for slot in part.clockwise)
+    a, b, c = map(limb.joints.get, part.clockwise)
+    if a and b and c:
         turn = (b.x - a.x) * (c.y - a.y) - (b.y - a.y) * (c.x - a.x)
-        if turn < -_LEAST_TURN * max(math.dist(a[:2], b[:2]), math.dist(a[:2], c[:2])) ** 2:
+        if turn < 0 and turn < -_LEAST_TURN * max(math.dist(a[:2], b[:2]), math.dist(a[:2], c[:2])) ** 2:
             message = f"{a.label.name} and {b.label.name} are swapped; left is the figure's own left"
             yield error("swapped-sides", message, *sorted({a.shape, b.shape}))
 

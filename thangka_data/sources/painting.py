@@ -13,7 +13,8 @@ from thangka_data.core.schema import Schema
 from thangka_data.errors import ThangkaError, has_error
 from thangka_data.formats import labelme
 from thangka_data.formats.augmented_copies import original_stem
-from thangka_data.imaging.images import DECODER_VERSION, ImageSource, fitted_size, probe
+from thangka_data.imaging.bare_jpeg import probe_quickly
+from thangka_data.imaging.images import DECODER_VERSION, ImageSource, fitted_size
 from thangka_data.linking.draft import Draft
 from thangka_data.sources.checks import check
 from thangka_data.sources.frames import labelled_frame, to_upright, upright
@@ -86,7 +87,7 @@ def checked_painting(draft: Draft, key: str, settings: ReadSettings) -> Painting
     """Check a draft against its image's header. Findings go to the draft; after an error there is no painting."""
     schema = settings.schema
     stamp = f"{len(draft.embedded)} {zlib.crc32(draft.embedded)}" if draft.embedded else stamp_of(draft.image)
-    info = probe(draft.embedded or draft.image)
+    info = probe_quickly(draft.embedded or draft.image)
     size_wh, stored = labelled_frame(draft, info)
     if not has_error(draft.findings):
         draft.findings += check(draft, size_wh, schema)
