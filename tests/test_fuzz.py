@@ -3,18 +3,22 @@
 import json
 import random
 import shutil
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
 import torch
 import yaml
 from click.testing import CliRunner
+from drawings import PETS, coco, labelme, read, save, shape, square, yolo, yolo_row
 from helpers import SCHEMA, contents, invoke, painting, save_painting
 from PIL import Image
 
 import cli
 from mythpose.models.checkpoints import save_checkpoint
 from mythpose.models.model import Architecture, MythPose
+from thangka_data.drafting.draft import draft_schema
+from thangka_data.errors import ThangkaError
 
 ROUNDS = 40
 ODD = [
@@ -107,6 +111,43 @@ def test_values(small, path, lines):
         sources = contents("labelme")
         survives(change, *lines)
         assert contents("labelme") == sources
+
+
+EXPORTS = {
+    "labelme": lambda: (
+        labelme(
+            *(square("dog", x, 0, x + 40, 90, group=1) for x in (0, 50)),
+            shape("nose", 9, 9, group=1, flags={"visibility": 1}, description="1"),
+            shape("cat", 100, 10, 150, 60, kind="line"),
+        )
+        + "/a.json"
+    ),
+    "coco": lambda: coco(
+        {"dog": None, "cat": None, "default": ["nose", "tail"]},
+        ("dog", [0, 0, 50, 50], None),
+        ("cat", None, [60, 60, 2, 70, 70, 1]),
+        ("default", None, [9, 9, 2, 20, 20, 2]),
+    ),
+    "yolo": lambda: yolo(
+        yolo_row(0, (9, 9, 2), (20, 20, 1)),
+        names=["dog"],
+        kpt_shape=[2, 3],
+        flip_idx=[1, 0],
+        kpt_names={0: ["nose", "tail"]},
+    ),
+}
+
+
+@pytest.mark.parametrize("form", EXPORTS)
+def test_exports_of_other_tools(form):
+    path = EXPORTS[form]()
+    original = yaml.safe_load(Path(path).read_text())
+    for seed in range(ROUNDS):
+        save(path, mutated(original, seed)[0])
+        found = read(path, PETS)
+        assert found or found.findings or found.left_out
+        with suppress(ThangkaError):
+            draft_schema([Path(path)], "utf-8")
 
 
 def test_schemas(small):

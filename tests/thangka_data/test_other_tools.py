@@ -168,3 +168,9 @@ def test_no_yolo_folder_is_passed_over_in_silence():
     save("in/labels/valid/v.txt", "")
     missing, unread = read(source, TOOL).findings
     assert missing.severity == "error" and "'images/val'" in missing.message and "labels/valid" in unread.message
+
+
+def test_people_whose_joints_nobody_labelled_are_ignored():
+    entries = ("person", WHOLE, flat(body(COCO))), ("person", [0, 0, 30, 60], [0] * 51)
+    found = read(coco({"person": COCO}, *entries), PERSON_SCHEMA)[0].annotation
+    assert len(found) == 1 and found.ignore_xyxy.tolist() == [[0, 0, 30, 60]]

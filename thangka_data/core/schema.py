@@ -27,7 +27,6 @@ class Joint:
     """Parts that list the same name share the joint, and so its slot."""
 
     name: str
-    part: int  # TEMP
     sigma: float
     shared: bool  # several limbs may start from one such point
     aliases: tuple[str, ...]
@@ -87,7 +86,6 @@ class Schema:
         self.joints = tuple(
             Joint(
                 name,
-                next(i for i, p in enumerate(parts) if name in p.joint_names),
                 sigma=_agreed(same, "sigma") or _DEFAULT_SIGMA,
                 shared=any(entry.shared for entry in same),
                 aliases=_names(alias for entry in same for alias in entry.aliases),

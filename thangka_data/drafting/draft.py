@@ -14,7 +14,7 @@ from thangka_data.core.schema_file import VERSION
 from thangka_data.drafting.classes import Classes
 from thangka_data.drafting.drawn import Drawings, labelme_shapes
 from thangka_data.drafting.stated import add_coco, add_yolo
-from thangka_data.errors import Finding, ThangkaError, has_error
+from thangka_data.errors import Finding, ThangkaError
 from thangka_data.formats import coco, labelme, mpii, yolo
 from thangka_data.linking.labels import vocabulary_of
 from thangka_data.linking.standards import MPII, coco_sigma, is_person, usual_bones
@@ -33,8 +33,8 @@ class SchemaDraft:
     findings: list[Finding]  # on files that could not be read
 
     def __str__(self) -> str:
-        # Escaped where it is not ASCII, so that it survives `> schema.yaml` whatever the shell's encoding.
-        return yaml.safe_dump(self.document, sort_keys=False, default_flow_style=None, width=120).rstrip()
+        text = yaml.safe_dump(self.document, sort_keys=False, default_flow_style=None, width=120, allow_unicode=True)
+        return text.rstrip()
 
 
 def draft_schema(sources: Sequence[Path], encoding: str) -> SchemaDraft:
@@ -53,13 +53,14 @@ def draft_schema(sources: Sequence[Path], encoding: str) -> SchemaDraft:
                 findings.append(NO_LABEL_FILE.about(shown))
             else:
                 add_coco(classes, drawings, document)
-                carried += [document["info"]["schema"]] if coco.is_ours(document) else []
+                if coco.is_ours(document) and "schema" in document["info"]:
+                    carried.append(document["info"]["schema"])
         except UNREADABLE as cause:
             findings.append(unreadable(cause).about(shown))
     drawings.finish()
     if not any(classes.joints.values()):
-        cause = str(next(f for f in findings if f.severity == "error")) if has_error(findings) else "label some points"
-        raise ThangkaError(f"{', '.join(map(str, sources))}: no joints were found; {cause}")
+        reason = next((str(finding) for finding in findings if finding.severity == "error"), "label some points")
+        raise ThangkaError(f"{', '.join(map(str, sources))}: no joints were found; {reason}")
     if max(len(classes.joints), len(set[str]().union(*classes.joints.values()))) > MAX_NAMES:
         raise ThangkaError(f"there are over {MAX_NAMES:,} classes or joints, which is the limit; use fewer labels")
     base = Schema(carried[0]) if carried else default_schema()
@@ -97,9 +98,6 @@ def _written_out(classes: Classes) -> dict[str, Any]:
     flips = {name: twin for name, twin in twins.items() if not flips.keys() & {name, twin}} | flips
     sided_classes, parts = mirror_twins(classes.joints), []
     for name, listed in classes.joints.items():
-        label = vocabulary_of(default_schema()).parse(name, False)
-        if label and label.meaning == "ignore":
-            continue
         joints = list(listed)
         if {flips.get(joint, joint) for joint in joints} != set(classes.joints.get(sided_classes.get(name, ""), ())):
             joints += [flips[joint] for joint in listed if flips.get(joint, joint) not in listed]  # its other side
@@ -107,12 +105,10 @@ def _written_out(classes: Classes) -> dict[str, Any]:
         part: dict[str, Any] = {"name": name, "joints": []}
         for joint in joints:
             sigma = classes.sigmas.get(joint) or (coco_sigma(joint) if is_human else None)
-            if sigma:
-                classes.sigmas[joint] = sigma  # parts that share it must agree
             keys = {key: value for key, value in (("sigma", sigma), ("flip", flips.get(joint))) if value}
             part["joints"].append({"name": joint, **keys} if keys else joint)
         if bones := list(classes.bones[name]) or (usual_bones(joints) if is_human else []):
             part["bones"] = list(map(list, bones))
         parts.append(part)
-    document = {"version": VERSION, "parts": parts, "ignore": list(default_schema().ignore_labels)}
-    return document | {"passed_over": list(classes.passed_over)} if classes.passed_over else document
+    labels = {"ignore": list(classes.ignored), "passed_over": list(classes.passed_over)}
+    return {"version": VERSION, "parts": parts} | {key: names for key, names in labels.items() if names}

@@ -10,11 +10,9 @@ import numpy as np
 
 from thangka_data.core.annotation import contains
 from thangka_data.core.names import HIDDEN_WORDS
-from thangka_data.core.schema import default_schema
-from thangka_data.drafting.classes import Classes
+from thangka_data.drafting.classes import Classes, is_ignore_label
 from thangka_data.formats.labelme_shapes import AREAS, STRIPS, typed_shapes
 from thangka_data.linking.draft import Box
-from thangka_data.linking.labels import vocabulary_of
 
 _BOXLESS = "object"  # the class of points that lie in no region
 _NUMBERED = re.compile(r"(.+?)[\s_-]+(\d+)")
@@ -45,7 +43,8 @@ class Drawings:
 
     def add(self, shapes: list[Shape]) -> None:
         """The shapes of one image."""
-        areas = [shape for shape in shapes if shape.kind in AREAS and not _is_no_class(shape.label)]
+        self.classes.ignored |= {shape.label: None for shape in shapes if is_ignore_label(shape.label)}
+        areas = [shape for shape in shapes if shape.kind in AREAS and shape.label not in self.classes.ignored]
         boxes = np.array([area.box for area in areas], float).reshape(-1, 4)
         uses = Counter(area.label for area in areas)
         numbered = [_NUMBERED.fullmatch(area.label) if uses[area.label] == 1 else None for area in areas]
@@ -84,7 +83,7 @@ class Drawings:
         else:  # a single point makes no box
             self.classes.passed_over |= dict.fromkeys(homeless)
         for name, counts in self.strips.items():
-            if len(counts) > 1 or _is_no_class(name):
+            if len(counts) > 1:
                 self.classes.passed_over[name] = None
             elif not self.classes.joints.get(name):
                 joints = [f"{name}_{number}" for number in range(1, min(counts) + 1)]
@@ -96,8 +95,3 @@ class Drawings:
             return sure
         held = Counter(name for names in homes.elements() for name in sorted(names))
         return [max(held, key=lambda name: (held[name], self.rectangles[name]))] if held else []
-
-
-def _is_no_class(text: str) -> bool:
-    label = vocabulary_of(default_schema()).parse(text, False)
-    return label is not None and label.meaning == "ignore"

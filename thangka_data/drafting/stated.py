@@ -28,12 +28,15 @@ def add_yolo(classes: Classes, settings: dict[str, Any]) -> None:
 def add_coco(classes: Classes, drawings: Drawings, document: dict[str, Any]) -> None:
     """A category that has neither joints nor annotations is left out: Roboflow adds one."""
     categories = {category["id"]: category for category in document["categories"]}
+    counts: dict[Any, int] = {}  # by category that is used, its number of joints
+    for entry in document["annotations"]:
+        points = entry.get("keypoints") or []
+        counts[entry["category_id"]] = max(counts.get(entry["category_id"], 0), len(points) // 3 if any(points) else 0)
     for key, category in categories.items():
         name, names = str(category["name"]), list(map(str, category.get("keypoints") or ()))
-        counts = {len(points) // 3 if any(points) else 0 for points in coco.points_of(document, key)}
-        if coco.is_loose_points(category) or not (names or counts):
+        if coco.is_loose_points(category) or not (names or key in counts):
             continue
-        count = max(counts, default=0)
+        count = counts.get(key, 0)
         names = names[: count or None] or list(_names_for([name], count, None))  # Human-Art lists more than it gives
         classes.add(name, names, _bones(category.get("skeleton") or [], names))
     if any(map(coco.is_loose_points, categories.values())):

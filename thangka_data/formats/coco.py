@@ -56,7 +56,7 @@ def parse(document: Entry, schema: Schema) -> Iterator[Draft]:
     """One draft for each image, of limbs or of whole people. `image` is the `file_name`."""
     categories = {category["id"]: category for category in document["categories"]}
     named = {key: tuple(map(str, category.get("keypoints") or ())) for key, category in categories.items()}
-    unmarked = {key for key in named if never_marks_neck(named[key], points_of(document, key))}
+    unmarked = {key for key in named if never_marks_neck(named[key], _points_of(document, key))}
     names_by_order = cache(partial(order_of_nameless, schema=schema))
 
     def instance(entry: Entry) -> Instance:
@@ -105,7 +105,7 @@ def _tags(image: Entry) -> set[str]:
     return {tag for tag in tags if isinstance(tag, str)} if isinstance(tags, list) else set()
 
 
-def points_of(document: Entry, category_id: Any) -> Iterator[list[float]]:
+def _points_of(document: Entry, category_id: Any) -> Iterator[list[float]]:
     return (entry.get("keypoints") or [] for entry in document["annotations"] if entry["category_id"] == category_id)
 
 
@@ -116,8 +116,9 @@ def is_loose_points(category: Entry) -> bool:
 
 def _frame(document: Entry) -> Frame:
     """COCO's coordinates are those of the pixels as stored, but tools that run in a browser show images upright."""
-    info, first = document.get("info"), next(iter(document["annotations"]), {})
-    is_from_browser = "attributes" in first or (isinstance(info, dict) and info.get("contributor") == "Label Studio")
+    info = document.get("info")
+    is_from_cvat = any("attributes" in entry for entry in document["annotations"][:1])
+    is_from_browser = is_from_cvat or (isinstance(info, dict) and info.get("contributor") == "Label Studio")
     return "unknown" if is_from_browser else "stored"
 
 

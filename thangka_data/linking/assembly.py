@@ -58,7 +58,8 @@ def _place_skeletons(
         )
         for skeleton in skeletons
     ]
-    groups = count(max((shape.group or 0 for shape in (*regions, *points)), default=0) + 1)
+    used_groups = [region.group or 0 for region in regions] + [point.group or 0 for point in points]
+    groups = count(max(used_groups, default=0) + 1)
     loose, taken = list[Point](), set[int]()
     for skeleton, own in zip(skeletons, eliminate(options)):
         if len(own) > 1 or own & taken:

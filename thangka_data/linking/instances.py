@@ -16,6 +16,7 @@ from thangka_data.linking.figures import number_figures
 from thangka_data.linking.labels import Label, vocabulary_of
 from thangka_data.linking.skeletons import add_person
 from thangka_data.linking.spare import no_place, not_converted, spare_names
+from thangka_data.linking.standards import is_person
 
 _ANYONE = Label("person", "skeleton")  # owns points that name no category
 _FLAT = 0.02  # a box's shorter side over its longer
@@ -95,6 +96,9 @@ class _Image:
 
     def _add_region(self, instance: Instance, label: Label, shape: int) -> None:
         points = self._points(instance, label, shape)
+        if instance.box and instance.points and not points and is_person(instance.names):
+            self.draft.ignored.append(instance.box)  # COCO has boxes for people whose joints nobody labelled
+            return
         joints = _by_slot(points, label) if label.meaning == "part" else {}
         box = instance.box if _encloses_something(instance.box, points) else None
         derived = box is None

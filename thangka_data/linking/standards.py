@@ -1,6 +1,7 @@
 """The whole-person skeletons of public data sets. Files often use their order without naming the joints."""
 
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from itertools import pairwise
 
 from thangka_data.core.names import key_of, mirror_twins, without_side, words_of
@@ -42,6 +43,7 @@ _BONES = [
 ]
 
 
+@lru_cache(4096)
 def _key(name: str) -> str:
     side, words = without_side(words_of(name))
     return (side or "") + key_of(words)

@@ -11,7 +11,7 @@ import thangka
 SIZE = 200, 200
 TOOL = {"parts": [{"name": "tool", "joints": ["tip", "mid", "base"]}]}
 PETS = {"parts": [{"name": "dog", "joints": ["nose", "tail"]}, {"name": "cat", "joints": ["tail", "nose"]}]}
-PERSON_SCHEMA = yaml.safe_load((Path(__file__).parents[2] / "benchmarks/person.yaml").read_text())
+PERSON_SCHEMA = yaml.safe_load((Path(__file__).parents[1] / "benchmarks/person.yaml").read_text())
 BODY = {"nose": (100, 30), "head_top": (100, 10), "neck": (100, 45), "belly": (100, 100)} | {
     f"{side}_{name}": (100 + sign * x, y)
     for side, sign in (("left", 1), ("right", -1))
