@@ -118,6 +118,7 @@ def check_mmpose(export, splits, work):
     }
     limbs["train"] += limbs.pop("augmented")
     assert found["limbs"] == {split: count for split, count in limbs.items() if count}, (found, limbs)
+    assert not limbs["val"] or found["ap"] > 0.9  # under 1 only where an image has over 20 limbs of a part
     assert found["flip_indices"] == load_dataset(export)[0].flips
     return f"limbs {found['limbs']}; the labels score AP {found['ap']:.3f} against themselves"
 

@@ -1,5 +1,6 @@
 """Images of more than 8 bits a sample. Pillow keeps only the top byte of their colours, and scrambles planar TIFFs."""
 
+import math
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -53,17 +54,19 @@ def _decode_tiff(page: "TiffPage") -> Image.Image:
     from tifffile import EXTRASAMPLE, PHOTOMETRIC
 
     size = page.parent.filehandle.seek(0, os.SEEK_END)
-    if any(offset + count > size for offset, count in zip(page.dataoffsets, page.databytecounts)):
-        raise ValueError("it ends early")
+    ends = [offset + count for offset, count in zip(page.dataoffsets, page.databytecounts)]
+    if len(ends) < math.prod(page.chunked) or max(ends) > size:  # tifffile would fill in black
+        raise ValueError("some of its pixels are missing")
     values = page.asarray(maxworkers=1)
     values = np.atleast_3d(np.moveaxis(values, 0, -1) if page.axes.startswith("S") else values)
-    colours = {PHOTOMETRIC.MINISBLACK: 1, PHOTOMETRIC.MINISWHITE: 1, PHOTOMETRIC.RGB: 3}.get(page.photometric)
+    photometric = PHOTOMETRIC(page.photometric)
+    colours = {PHOTOMETRIC.MINISBLACK: 1, PHOTOMETRIC.MINISWHITE: 1, PHOTOMETRIC.RGB: 3}.get(photometric)
     if colours and values.dtype.kind in "uif":
         alpha = page.extrasamples[0] if page.extrasamples else None
         has_alpha = alpha in (EXTRASAMPLE.ASSOCALPHA, EXTRASAMPLE.UNASSALPHA)
-        inverted, premultiplied = page.photometric == PHOTOMETRIC.MINISWHITE, alpha == EXTRASAMPLE.ASSOCALPHA
+        inverted, premultiplied = photometric == PHOTOMETRIC.MINISWHITE, alpha == EXTRASAMPLE.ASSOCALPHA
         return _image(values, colours, has_alpha, inverted, premultiplied)
-    mode = {PHOTOMETRIC.SEPARATED: "CMYK", PHOTOMETRIC.CIELAB: "LAB"}.get(page.photometric)
+    mode = {PHOTOMETRIC.SEPARATED: "CMYK", PHOTOMETRIC.CIELAB: "LAB"}.get(photometric)
     if not mode or page.bitspersample != 16 or values.dtype.kind == "f":
         raise ThangkaError("the TIFF is not grey, RGB, CMYK or Lab; save it as RGB", "bad-image")
     top_bytes = (values[..., : len(mode)] >> 8).astype(np.uint8)
