@@ -15,6 +15,7 @@ from thangka_data.utils.files import StrPath
 Count = Annotated[int, Meta(ge=1)]
 Seed = Annotated[int, Meta(ge=0, lt=2**32)]
 Share = Annotated[float, Meta(ge=0, le=1)]
+Strength = Annotated[float, Meta(gt=0, le=2)]
 Minutes = Annotated[float, Meta(gt=0, le=1e9)]
 Confidence = Annotated[float, Meta(ge=0.001, le=1)]
 ImageSize = Annotated[int, Meta(ge=64, le=4096)]

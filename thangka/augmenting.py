@@ -7,8 +7,8 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from thangka.arguments import Count, Seed, Share, command
-from thangka.effects import ROBE_R, Strength, make_recipe
+from thangka.arguments import Count, Seed, Share, Strength, command
+from thangka.effects import ROBE_R, make_recipe
 from thangka_data.augment.pipeline import augment_dataset, draw_preview
 from thangka_data.augment.results import Augmentation, Preview
 from thangka_data.errors import UsageError

@@ -6,8 +6,7 @@ from typing import Literal
 from gan import train as training
 from gan.apply import AgedImages, Damage, age_folder
 from gan.presets import BUNDLED
-from thangka.arguments import Count, Log, Minutes, Seed, Share, command, existing, optional_path
-from thangka.effects import Strength
+from thangka.arguments import Count, Log, Minutes, Seed, Share, Strength, command, existing, optional_path
 from thangka_data.utils.files import StrPath
 from thangka_torch.devices import choose_device
 

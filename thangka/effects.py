@@ -1,17 +1,12 @@
 """From the options that `augment` and `train` share to a recipe."""
 
-from typing import Annotated
-
-from msgspec import Meta
-
-from thangka.arguments import existing
+from thangka.arguments import Strength, existing
 from thangka_data.augment.recipe import Recipe
 from thangka_data.augment.robe.placement import RobeSettings
 from thangka_data.errors import UsageError
 from thangka_data.utils.files import StrPath
 
 ROBE_R = RobeSettings.r_range
-Strength = Annotated[float, Meta(gt=0, le=2)]
 
 
 def make_recipe(
@@ -25,7 +20,7 @@ def make_recipe(
     wear: bool,
     transforms: StrPath | None,
     classic: bool = False,
-    strength: float = 1.0,
+    strength: Strength = 1.0,
     varied_robes: bool = True,
 ) -> Recipe:
     if (textures and not robe) or (generator and not cyclegan):

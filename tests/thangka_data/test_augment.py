@@ -23,7 +23,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-import thangka
 from thangka_data.augment import pipeline
 from thangka_data.augment.classic import Classic, ClassicSettings, Placement, apply_classic, choose_classic
 from thangka_data.augment.recipe import Recipe
@@ -193,7 +192,7 @@ def test_a_new_run_replaces_the_last(dataset):
     before = contents(dataset)
     invoke("augment", "--robe", "--preview", "sheet.png")
     assert Image.open("sheet.png").width > 1000 and contents(dataset) == before
-    thangka.augment(robe=True, preview="bare.png", skeletons=False)
+    invoke("augment", "--robe", "--preview", "bare.png", "--no-skeletons")
     drawn, bare = (np.array(Image.open(name)) for name in ("sheet.png", "bare.png"))
     assert 0 < (drawn != bare).any(2).mean() < 0.2
     invoke("augment", "--robe", "--copies", 2)

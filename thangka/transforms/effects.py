@@ -7,8 +7,7 @@ import numpy as np
 
 from gan.apply import Damage
 from gan.presets import BUNDLED
-from thangka.arguments import Share, command, existing, optional_path
-from thangka.effects import Strength
+from thangka.arguments import Share, Strength, command, existing, optional_path
 from thangka.transforms.offline import A
 from thangka_data.augment.recipe import Recipe
 from thangka_data.augment.robe.placement import RobeSettings
