@@ -165,7 +165,7 @@ def _without_corners(category: Entry) -> Entry:
 
 def _boxed(row: Entry, names: list[str]) -> Entry:
     """A skeleton with a corner switched off has no box."""
-    values = row["keypoints"]
+    values = list(map(float, row["keypoints"]))
     if len(values) != 3 * len(names):
         raise ValueError(f"annotation {row.get('id')} has not {len(names)} points")
     points = {name: values[3 * index : 3 * index + 3] for index, name in enumerate(names)}
