@@ -14,8 +14,8 @@ from mythpose.training.result import TrainResult
 from mythpose.training.resuming import run_to_resume
 from mythpose.training.settings import TrainSettings
 from mythpose.training.train import train as run_training
-from thangka.arguments import Count, ImageSize, Log, Minutes, Seed, Share, command, optional_path
-from thangka.effects import ROBE_R, Strength, make_recipe
+from thangka.arguments import Count, ImageSize, Log, Minutes, Seed, Share, Strength, command, optional_path
+from thangka.effects import ROBE_R, make_recipe
 from thangka_data.augment.recipe import Recipe
 from thangka_data.utils.files import StrPath
 from thangka_torch.devices import choose_device

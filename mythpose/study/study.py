@@ -79,11 +79,15 @@ def _require_equal_start(arms: list[Arm]) -> None:
     for arm in arms:
         if arm.settings.on_crops != first.settings.on_crops:
             raise ThangkaError(f"{arm.name!r} and {first.name!r} are different kinds of model; study them apart")
-        if arm.init != first.init or (arm.init and arm.settings.changes != first.settings.changes):
+        if arm.init != first.init or (arm.init and _changed_layers(arm) != _changed_layers(first)):
             raise ThangkaError(
                 f"{arm.name!r} and {first.name!r} are different networks, and no checkpoint is an equal start for "
                 "both; give --init none"
             )
+
+
+def _changed_layers(arm: Arm) -> dict[str, object]:
+    return {name: value for name, value in arm.settings.changes.items() if name != "closeups"}
 
 
 def _require_known_scores(design: StudyDesign, sample: Sample, schema: Schema) -> None:

@@ -16,5 +16,5 @@ def as_published(settings: TrainSettings, pretrained: bool) -> TrainSettings:
         backbone = design.backbone or (TRUNKS[design.width] if pretrained else None)
         return replace(settings, architecture=replace(design, literal=True, backbone=backbone), literal=True)
     backbone = design.backbone or (_BACKBONE if pretrained and not design.vit else None)
-    design = replace(design, literal=True, backbone=backbone, heatmaps=False, closeups=False)
+    design = replace(design, literal=True, backbone=backbone)
     return replace(settings, architecture=design, literal=True, effects=_EFFECTS)
