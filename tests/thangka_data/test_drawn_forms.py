@@ -157,3 +157,8 @@ def test_the_quick_look_at_a_jpeg_agrees_with_pillows(mode):
     for options in ({}, {"progressive": True}, {"exif": exif}, {"comment": "x" * 5000}):
         Image.new(mode, (30, 20)).save("a.jpg", **options)
         assert probe_quickly("a.jpg") == probe_quickly(Path("a.jpg").read_bytes()) == probe("a.jpg")
+
+
+def test_a_shoulder_that_names_no_side_makes_no_second_arm():
+    source = labelme(shape("person", 0, 0, 199, 199), shape("shoulder", 50, 50), shape("right_elbow", 30, 90))
+    assert limbs_in(source) == [("arm", {"shoulder": (50, 50), "elbow": (30, 90)})]

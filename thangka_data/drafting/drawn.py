@@ -44,28 +44,22 @@ class Drawings:
     def add(self, shapes: list[Shape]) -> None:
         """The shapes of one image."""
         self.classes.ignored |= {shape.label: None for shape in shapes if is_ignore_label(shape.label)}
-        areas = [shape for shape in shapes if shape.kind in AREAS and shape.label not in self.classes.ignored]
-        boxes = np.array([area.box for area in areas], float).reshape(-1, 4)
-        uses = Counter(area.label for area in areas)
-        numbered = [_NUMBERED.fullmatch(area.label) if uses[area.label] == 1 else None for area in areas]
-        names = [self.classes.spelling(m[1] if m else area.label, False) for area, m in zip(areas, numbered)]
+        areas, points = _without_numbers(
+            [shape for shape in shapes if shape.kind in AREAS and shape.label not in self.classes.ignored],
+            [shape._replace(label=_HIDDEN_SUFFIX.sub("", shape.label)) for shape in shapes if shape.kind == "point"],
+        )
+        names = [self.classes.spelling(area.label, False) for area in areas]
         grouped = defaultdict(list)
         for index, (area, name) in enumerate(zip(areas, names)):
             self.classes.add(name, ())
             self.rectangles[name] += area.kind == "rectangle"
             grouped[area.group].append(index)
-        numbers = {match[2] for match in numbered if match}
-        points = [
-            shape._replace(label=_HIDDEN_SUFFIX.sub("", shape.label)) for shape in shapes if shape.kind == "point"
-        ]
-        suffixes = [_NUMBERED.fullmatch(point.label) for point in points]
-        are_numbered = all(suffix and suffix[2] in numbers for suffix in suffixes)  # as their regions, not as joints
-        for point, suffix in zip(points, suffixes):
+        boxes = np.array([area.box for area in areas], float).reshape(-1, 4)
+        for point in points:
             holders = set(np.flatnonzero(contains(boxes, np.array(point.box))).tolist())
             if point.group is not None and (members := grouped.get(point.group)):
                 holders = holders.intersection(members) or set(members)
-            joint = self.classes.spelling(suffix[1] if suffix and are_numbered else point.label, True)
-            self.homes[joint][frozenset(names[index] for index in holders)] += 1
+            self.homes[self.classes.spelling(point.label, True)][frozenset(names[index] for index in holders)] += 1
         for shape in shapes:
             if shape.kind in STRIPS:
                 self.strips[self.classes.spelling(shape.label, False)].add(shape.corners)
@@ -95,3 +89,16 @@ class Drawings:
             return sure
         held = Counter(name for names in homes.elements() for name in sorted(names))
         return [max(held, key=lambda name: (held[name], self.rectangles[name]))] if held else []
+
+
+def _without_numbers(areas: list[Shape], points: list[Shape]) -> tuple[list[Shape], list[Shape]]:
+    """`dog_2` and `nose_2` are of the second dog if every point has a region's number. Else numbers are names."""
+    numbers = {match[2] for area in areas if (match := _NUMBERED.fullmatch(area.label))}
+    if not all((match := _NUMBERED.fullmatch(point.label)) and match[2] in numbers for point in points):
+        return areas, points
+
+    def stripped(shape: Shape) -> Shape:
+        match = _NUMBERED.fullmatch(shape.label)
+        return shape._replace(label=match[1]) if match and points else shape
+
+    return list(map(stripped, areas)), list(map(stripped, points))

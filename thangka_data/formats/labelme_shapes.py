@@ -69,19 +69,19 @@ def parse_outline(shape: Shape, index: int, vocabulary: Vocabulary) -> Region | 
     """For any shape but a point."""
     text, corners, kind, group = shape.label, shape.points, shape.kind(), shape.group()
     label = vocabulary.parse(text, False)
-    if label is None:
+    if label is None and (kind in AREAS or kind in STRIPS):
         raise ThangkaError(vocabulary.advice(text, False), "unknown-label")
     stated = _FIGURE.search(shape.description or "")
     figure = int(stated[1]) if stated else None
-    if kind in AREAS or label.meaning == "passed over":
+    if label and (kind in AREAS or label.meaning == "passed over"):
         outline = corners if kind == "polygon" and len(corners) > 2 else None
         score = None if shape.score is None else float(shape.score)
         return Region(shape.box(), label, index, group, figure, score, {}, outline)
-    joints = _joints_of(label, vocabulary) if kind in STRIPS else []
+    joints = _joints_of(label, vocabulary) if label and kind in STRIPS else []
     if len(joints) != len(corners):
-        strip = f", or a linestrip through its {len(joints)} joints" if joints else ""
-        message = f"{text[:40]!r} is drawn as {kind[:40]!r} of {len(corners)} points; draw a rectangle or a polygon"
-        raise ThangkaError(message + strip, "shape-type")
+        other = f"a linestrip through its {len(joints)} joints" if joints else "a single point"
+        message = f"{text[:40]!r} is drawn as {kind[:40]!r}; draw a rectangle, a polygon or {other}"
+        raise ThangkaError(message, "shape-type")
     points = [Point(x, y, VISIBLE, joint, index, group) for (x, y), joint in zip(corners, joints)]
     return Skeleton(points, label, index, group, figure)
 

@@ -31,7 +31,7 @@ def add_person(draft: Draft, person: Region, points: list[Point], figure: int, s
     margin = max(1.0, _LEAST_MARGIN * longer_side(extent(points))) if points else 1.0
     limbs, unboxed_parts = [], set()
     for index, part in enumerate(schema.parts):
-        rules, earlier = schema.box_rules.get(index, []), None
+        rules, is_placed = schema.box_rules.get(index, []), False
         for side in _SIDES if part.role == "limb" else (None,):
             joints = _joints_on_side(named, index, side, schema)
             if part.role != "limb":
@@ -40,10 +40,11 @@ def add_person(draft: Draft, person: Region, points: list[Point], figure: int, s
                 box = box_round(index, joints, schema, margin) if len(joints) > 1 else None
             if box is None:
                 unboxed_parts.add(index)
-                if not joints or (earlier and joints.items() <= earlier.items()):
-                    continue
+                is_its_own = any(point.label.side == side for point in joints.values())
+                if not joints or not (is_its_own or (side == _SIDES[-1] and not is_placed)):
+                    continue  # a lone joint that names no side is kept once
                 box = _stub_box(person, [*joints.values()], points, {n for rule in rules for n in rule.needs})
-            earlier = joints
+            is_placed = True
             box = enclosing([box, extent(joints.values())]) if joints else box
             label = Label("part", part.name, index)
             limbs.append(Region(box, label, person.shape, None, figure, person.score, joints, derived=True))
