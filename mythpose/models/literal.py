@@ -25,8 +25,7 @@ class LiteralAssb(nn.Module):
         self.step, self.write, self.read = (nn.Linear(outputs, size) for size in (outputs, _STATES, _STATES))  # Δ, B, C
         use_xavier(self)
         self.step.bias = nn.Parameter(torch.empty(outputs).uniform_(*_STEPS).expm1().log())
-        # `scan` runs the upper half of the states backwards, so both halves start with the same rates.
-        rates = torch.arange(1.0, _STATES // 2 + 1).repeat(2)
+        rates = torch.arange(1.0, _STATES // 2 + 1).repeat_interleave(2)  # a pair of states runs both ways
         self.log_rates = nn.Parameter(rates.log()[:, None].repeat(1, outputs))  # A = -exp of these
 
     def forward(self, x: Tensor) -> Tensor:
@@ -34,7 +33,9 @@ class LiteralAssb(nn.Module):
         step = F.softplus(self.step(features).float())[..., None, :]
         decay = torch.exp(-step * self.log_rates.exp())  # (B, H, W, states, C)
         drive = self.write(features)[..., None] * (step * features[..., None, :])
-        states = scan(decay.flatten(3), drive.flatten(3)).unflatten(3, (_STATES, -1))  # Eq. 1 and 8
+        # Eq. 1 and 8, for one pair at a time: the CPU's kernel takes fewer than 1,000 channels.
+        pairs = [scan(kept.flatten(3), added.flatten(3)) for kept, added in zip(decay.split(2, 3), drive.split(2, 3))]
+        states = torch.cat(pairs, 3).unflatten(3, (_STATES, -1))
         return (self.read(features)[..., None] * states).sum(3).to(features.dtype).permute(0, 3, 1, 2)
 
 

@@ -110,7 +110,7 @@ def _describe(
 ) -> str:
     sizes = sorted({len(fold.training) for fold in folds})
     trained = f"{sizes[0]:,} to " * (len(sizes) > 1) + counted(sizes[-1], "image")
-    start = describe_start(arms[0].init, arms[0].settings) if arms[0].init else "no checkpoint"
+    start = " or ".join(dict.fromkeys(describe_start(arm.init, arm.settings) for arm in arms))
     return (
         f"{counted(len(arms), 'arm')} × {counted(len(folds), 'fold')} × {counted(design.seeds, 'seed')} on dataset "
         f"{dataset_hash}. Each run starts from {start}, and trains on {trained} for "

@@ -10,8 +10,19 @@ from mythpose.losses.pose import Loss
 from mythpose.models.hrnet import Heatmaps
 from mythpose.models.literal import LiteralAssb
 from mythpose.models.model import Architecture, MythPose
-from mythpose.models.scan.standard import DIRECTIONS
+from mythpose.models.scan.standard import DIRECTIONS, scan_by_doubling
 from thangka.training import OPTIONS, choose_recipe, choose_settings
+
+
+@pytest.fixture(autouse=True)
+def uncompiled_scan(monkeypatch):
+    """The CPU's kernel takes seconds to compile for each width, and has tests of its own."""
+
+    def scan(decay, drive):
+        assert decay.shape[3] < 1000  # that kernel's limit
+        return scan_by_doubling(decay, drive)
+
+    monkeypatch.setattr("mythpose.models.literal.scan", scan)
 
 
 def chosen(**options):
@@ -31,7 +42,7 @@ def test_the_preset_has_a_pretrained_backbone_and_the_papers_effects():
 
 def test_every_parameter_of_the_literal_network_learns():
     pixels, labels = painting(0, 64)
-    model = MythPose(Architecture(width=4, literal=True), SCHEMA)
+    model = MythPose(Architecture(literal=True), SCHEMA)
     raw = model(torch.from_numpy(on_canvas([pixels] * 2, (64, 64))[0]))
     Loss(SCHEMA, literal=True)(raw, collate([labels] * 2, SCHEMA, (64, 64))).sum().backward()
     assert all(weight.grad is not None and weight.grad.isfinite().all() for weight in model.parameters())
@@ -49,7 +60,7 @@ def test_the_literal_scan_is_equation_1():
         return kept + step[y, x] * block.write(features[y, x])[state] * features[y, x]
 
     for y, column in torch.ones(3, 4).nonzero().tolist():
-        for state, sign in enumerate((1, 1, -1, -1)):
+        for state, sign in enumerate((1, -1, 1, -1)):
             states = sum(hidden(y, column, state, sign * down, sign * across) for down, across in DIRECTIONS)
             expected[y, column] += block.read(features[y, column])[state] * states
     torch.testing.assert_close(block(x)[0].permute(1, 2, 0), expected)
