@@ -40,3 +40,10 @@ def test_without_regions_cloth_is_cut_from_between_hidden_joints():
     assert Image.open(texture).getcolors() == [(60 * 60, (150, 20, 30))]
     Image.new("RGB", (400, 400), (200, 160, 120)).save("a.png")
     assert "no even cloth" in invoke("textures", "cut", "a.json", "--out", "cloth", status=1).output
+
+
+def test_a_robe_region_that_is_too_small_is_named(source):
+    robe = {"label": "robe", "points": [[10, 10], [20, 20]], "shape_type": "rectangle"}
+    edit(source / "p0.json", lambda document: document["shapes"].append(robe))
+    result = thangka.cut_textures(source, out="cloth")
+    assert not result.files and [finding.kind for finding in result.findings] == ["small-robe"]

@@ -105,7 +105,7 @@ def _blackened(pixels: np.ndarray, place: list[float]) -> np.ndarray:
     x, y = (np.clip(place, 0, 1) * size_of(small)).astype(int)
     reach = 1 + max(small.shape) // 100
     colour = np.median(small[max(0, y - reach) : y + reach, max(0, x - reach) : x + reach], (0, 1))
-    distances = cv2.cvtColor(cv2.absdiff(small, (*colour, 0)), cv2.COLOR_RGB2GRAY)
+    distances = cv2.cvtColor(cv2.absdiff(small, np.append(colour, 0)), cv2.COLOR_RGB2GRAY)
     kept = np.interp(np.arange(256), [16, 34], [0, 1])[:, None] * (255 - _OXIDE) + _OXIDE
     filters = cv2.applyColorMap(distances, kept.astype(np.uint8)[:, None])
     return cv2.multiply(pixels, cv2.resize(filters, size), scale=1 / 255)

@@ -28,7 +28,7 @@ _SMALL_ROBE = "small-robe"
 def cut_textures(source: Path, out: Path, settings: ReadSettings) -> tuple[list[Path], list[Finding]]:
     """Returns the textures. They are named by their content, so a second run adds what is new and replaces nothing."""
     textures, findings = _cut_regions(source, out, settings)
-    if not textures and not any(finding.code == _SMALL_ROBE for finding in findings):
+    if not textures and not any(finding.kind == _SMALL_ROBE for finding in findings):
         textures, findings = _cut_swatches(source, out, settings)
     if not textures and not findings:
         raise ThangkaError(

@@ -100,8 +100,8 @@ def _folds(size_wh: tuple[int, int], swags: list[Swag], corner: complex, under_i
             cv2.fillPoly(lines, list(thickened[own]), (255 * under_ink,), cv2.LINE_8, _BITS)
     mottle = cv2.resize(brush.rng.integers(256, size=(14, 14), dtype=np.uint8), shade.shape[::-1])
     weight = (3 + brush.palette.grain) / 60
-    shade = cv2.addWeighted(cv2.GaussianBlur(shade, (3, 3), 0), 1, mottle, weight, -127.5 * weight)
-    return cv2.multiply(cv2.resize(shade, None, fx=step, fy=step)[:height, :width], lines, scale=1 / 255)
+    softened = cv2.addWeighted(cv2.GaussianBlur(shade, (3, 3), 0), 1, mottle, weight, -127.5 * weight)
+    return cv2.multiply(cv2.resize(softened, None, fx=step, fy=step)[:height, :width], lines, scale=1 / 255)
 
 
 def _fold_lines(swags: list[Swag], brush: _Brush) -> tuple[np.ndarray, np.ndarray]:
