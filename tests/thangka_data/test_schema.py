@@ -4,7 +4,7 @@ import yaml
 
 from thangka_data.core.annotation import Annotation
 from thangka_data.core.geometry import mirrored_names
-from thangka_data.core.schema import Schema
+from thangka_data.core.schema import Schema, load_schema
 from thangka_data.errors import ThangkaError
 from thangka_data.formats import yolo
 from thangka_data.formats.dataset_layout import SPLITS
@@ -60,3 +60,12 @@ def test_sided_parts_swap_in_a_mirror():
     mirrored = mirrored_names(left, schema)
     assert mirrored.classes.tolist() == [1] and mirrored.keypoints[0, :, 2].tolist() == [0, 2]
     assert b"flip_idx" not in yolo.dump_settings(schema, dict.fromkeys(SPLITS, ""))
+
+
+def test_a_repeated_key_is_refused_and_a_merged_one_is_not(tmp_path):
+    path = tmp_path / "schema.yaml"
+    path.write_text("parts:\n- &dog {name: dog, joints: [nose]}\n- {<<: *dog, name: cat}\n")
+    assert load_schema(path).part_names == ["dog", "cat"]
+    path.write_text("parts:\n- name: dog\n  joints: [nose]\n  joints: [tail]\n")
+    with pytest.raises(ThangkaError, match="line 4 repeats the key 'joints'"):
+        load_schema(path)

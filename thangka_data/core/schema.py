@@ -181,11 +181,23 @@ def _distinct(names: list[str], key: str) -> list[str]:
     return names
 
 
+class _Loader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[misc]
+    """PyYAML itself lets the last of a repeated key win without a word."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> Any:
+        seen, pairs = set(), node.value if isinstance(node, yaml.MappingNode) else ()
+        for key in (key for key, _ in pairs if isinstance(key, yaml.ScalarNode)):
+            if key.value in seen:
+                raise yaml.YAMLError(f"line {key.start_mark.line + 1} repeats the key {key.value!r}")
+            seen.add(key.value)
+        return super().construct_mapping(node, deep)
+
+
 def read_yaml(path: Path) -> Any:
     try:
         if path.stat().st_size > _MAX_BYTES:
             raise ThangkaError(f"is over the limit of {_MAX_BYTES:,} bytes; name a YAML file of settings", "limit")
-        return yaml.load(read_text(path, advice="save it as UTF-8"), getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+        return yaml.load(read_text(path, advice="save it as UTF-8"), _Loader)
     except yaml.YAMLError as cause:
         raise ThangkaError(f"is not valid YAML ({' '.join(str(cause).split())}); correct it") from None
 

@@ -103,9 +103,7 @@ class _Image:
         box = instance.box if _encloses_something(instance.box, points) else None
         derived = box is None
         if box is None and not points:
-            self.draft.findings.append(
-                warning("empty-region", "this has no area and no joints, and is left out", shape)
-            )
+            self.draft.findings.append(warning("empty-region", "this has no area or joints, and is left out", shape))
             return
         if box is None:
             box = self._box_for(label, points, joints)

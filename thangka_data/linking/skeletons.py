@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator
 
 from thangka_data.core.schema import Schema
 from thangka_data.errors import Finding, error
-from thangka_data.linking.boxes import LIMB_MARGIN as LIMB_MARGIN
 from thangka_data.linking.boxes import box_round, enclosing, extent, ruled_box
 from thangka_data.linking.draft import Box, Draft, Point, Region, distance_outside, longer_side
 from thangka_data.linking.labels import Label
