@@ -20,6 +20,7 @@ from drawings import (
     yolo,
     yolo_row,
 )
+from helpers import edit
 from PIL import Image
 
 import thangka
@@ -174,3 +175,9 @@ def test_people_whose_joints_nobody_labelled_are_ignored():
     entries = ("person", WHOLE, flat(body(COCO))), ("person", [0, 0, 30, 60], [0] * 51)
     found = read(coco({"person": COCO}, *entries), PERSON_SCHEMA)[0].annotation
     assert len(found) == 1 and found.ignore_xyxy.tolist() == [[0, 0, 30, 60]]
+
+
+def test_iscrowd_as_text():
+    source = coco({"tool": NAMES}, ("tool", [0, 0, 99, 99], flat(POINTS)))
+    edit(source, lambda document: document["annotations"][0].update(iscrowd="0"))
+    assert limbs_in(source, TOOL) == READ

@@ -69,13 +69,13 @@ def parse(document: Entry, schema: Schema) -> Iterator[Draft]:
             names = names_by_order((category,), len(points) // 3)[0]
         is_classless = is_loose_points(categories[key]) and not vocabulary_of(schema).parse(category, False)
         points = with_visible_neck(points) if key in unmarked else points
-        crowd, score = bool(entry.get("iscrowd")), entry.get("score")
+        crowd, score = _is_crowd(entry), entry.get("score")
         return Instance(None if is_classless else category, box_of(entry), names, points, crowd, figure, score)
 
     def is_region(entry: Entry) -> bool:
         """A person who could not be split into limbs is ignored too, but by the whole box."""
         label = vocabulary_of(schema).parse(str(categories[entry["category_id"]]["name"]), False)
-        return bool(entry.get("iscrowd")) or (label is not None and label.meaning == "ignore")
+        return _is_crowd(entry) or (label is not None and label.meaning == "ignore")
 
     lacking = parts_without_category((str(category["name"]) for category in categories.values()), schema)
     frame = _frame(document)
@@ -98,6 +98,10 @@ def parse(document: Entry, schema: Schema) -> Iterator[Draft]:
             outlines = {box_of(entry): entry.get("segmentation") for entry in entries if is_region(entry)}
             draft.ignored = [piece for box in draft.ignored for piece in _covering(outlines.get(box)) or [box]]
         yield draft
+
+
+def _is_crowd(entry: Entry) -> bool:
+    return bool(int(entry.get("iscrowd") or 0))  # the text "0" would count as true
 
 
 def _tags(image: Entry) -> set[str]:
