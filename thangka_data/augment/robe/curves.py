@@ -28,12 +28,14 @@ def hull(*points: np.ndarray) -> shapely.Polygon:
     return shapely.convex_hull(shapely.linestrings(to_xy(np.concatenate(points))))
 
 
+def outline(polygon: shapely.Polygon | shapely.LinearRing) -> np.ndarray:
+    """Of a shape without holes. It ends where it starts."""
+    return shapely.get_coordinates(polygon).view(complex)[:, 0]
+
+
 def rings(area: shapely.Geometry) -> list[np.ndarray]:
-    """The outlines of its parts and of their holes. Each ends where it starts."""
-    if isinstance(area, shapely.Polygon):
-        parts = shapely.get_rings(area) if shapely.get_num_interior_rings(area) else [area]
-        return [shapely.get_coordinates(part).view(complex)[:, 0] for part in parts]
-    return [ring for part in getattr(area, "geoms", ()) for ring in rings(part)]
+    """The outlines of its parts and of their holes."""
+    return [outline(ring) for ring in shapely.get_parts(area.boundary)]
 
 
 def distances(line: np.ndarray) -> np.ndarray:

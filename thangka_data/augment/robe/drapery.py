@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from thangka_data.augment.robe.curves import along, direction, normals, ribbons, rings, to_xy
+from thangka_data.augment.robe.curves import along, direction, normals, outline, ribbons, rings, to_xy
 from thangka_data.augment.robe.palette import Palette
 from thangka_data.augment.robe.tailoring import Garment, Panel, Swag
 
@@ -83,8 +83,7 @@ def _folds(size_wh: tuple[int, int], swags: list[Swag], corner: complex, under_i
     swell = normals(folds) * _TAPER
     depths = brush.unit * _FOLD_SPACING * brush.rng.uniform(0.2, 0.6, (len(folds), 1))
     step = max(1, round(brush.unit / 35))  # shading is soft, so it is drawn small
-    strokes, hollows = _fixed(folds), _fixed(ribbons(folds, swell * depths) / step)
-    thickened = _fixed(ribbons(folds, swell * (brush.width - 1)))
+    strokes, hollows = _fixed(folds), _fixed(ribbons(folds[:, ::2], swell[:, ::2] * depths) / step)
 
     width, height = size_wh
     lines = np.full((height, width), 255, np.uint8)
@@ -97,7 +96,13 @@ def _folds(size_wh: tuple[int, int], swags: list[Swag], corner: complex, under_i
         cv2.fillPoly(shade, list(hollows[own]), (brush.shaded,), cv2.LINE_8, _BITS)
         cv2.polylines(lines, list(strokes[own]), False, (255 * under_ink,), 1, cv2.LINE_AA, _BITS)
         if brush.width > 2:
-            cv2.fillPoly(lines, list(thickened[own]), (255 * under_ink,), cv2.LINE_8, _BITS)
+            cv2.fillPoly(
+                lines,
+                list(_fixed(ribbons(folds[own], swell[own] * (brush.width - 1)))),
+                (255 * under_ink,),
+                cv2.LINE_8,
+                _BITS,
+            )
     mottle = cv2.resize(brush.rng.integers(256, size=(14, 14), dtype=np.uint8), shade.shape[::-1])
     weight = (3 + brush.palette.grain) / 60
     softened = cv2.addWeighted(cv2.GaussianBlur(shade, (3, 3), 0), 1, mottle, weight, -127.5 * weight)
@@ -112,12 +117,12 @@ def _fold_lines(swags: list[Swag], brush: _Brush) -> tuple[np.ndarray, np.ndarra
     swag = np.repeat(np.arange(len(swags)), counts)[:, None]  # of each line
     order = np.arange(len(swag))[:, None] - (np.cumsum(counts) - counts)[swag]
     jitter, shortening = brush.rng.random((2, len(swag), 1)) * (order > 0)
-    lean, wave, phase = brush.rng.uniform((-0.25, 3, 0), (0.25, 6, 7), (len(swags), 3)).T[:, swag]
+    lean, wave, phase = brush.rng.random((len(swags), 3)).T[:, swag]
     sizes = 1 - (order - 0.6 * jitter) / counts[swag]
     cut = 0.45 * np.sqrt(shortening)
     across = (1 - cut) * _ACROSS + cut * (-1) ** order
-    drop = (1 - across**2) * (1 + 0.05 * np.sin(wave * across + phase + 5 * sizes))
-    sideways = (across + lean * drop**2) * sizes**0.8
+    drop = (1 - across**2) * (1 + 0.05 * np.sin(3 * (1 + wave) * across + 7 * phase + 5 * sizes))
+    sideways = (across + (lean - 0.5) / 2 * drop**2) * sizes**0.8
     return origins[swag] + axes[swag] * sizes * drop + (1j * direction(axes) * half_widths)[swag] * sideways, counts
 
 
@@ -127,7 +132,7 @@ def _paint_border(
     """A gold band along the hem and the trimmed edges. Here and there it turns over and shows its lining."""
     width = _BORDER_WIDTH * brush.unit
     steps = np.arange(min(max(int(panel.area.length / (1.3 * width)), 16), 300))
-    edge = along(rings(panel.area)[0], steps / steps[-1])
+    edge = along(outline(panel.area), steps / steps[-1])
     inwards = normals(edge)
     # Where cloth turns away round a shoulder or a knee it has no edge, so the band runs out there.
     is_trimmed = np.abs(edge[:, None] - panel.trim).min(1) < _TRIM_REACH * brush.unit

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-_SAMPLES = 24  # each way
+_PLACES = np.linspace(0.08, 0.92, 24)  # of the samples, each way
+_SHIFTS = np.array([[0, 0, 1], [0, 1, 0]])[..., None]  # down and across, of a sample and its two neighbours
 _NEAREST = 6
 _LEAST_CHANGE = 2000.0  # how firmly a recolouring holds on to the cloth's own contrasts
 
@@ -19,20 +20,20 @@ class Palette:
     @classmethod
     def of(cls, pixels: np.ndarray) -> "Palette":
         step = max(1, max(pixels.shape) // 400)
-        ys, xs = (np.linspace(0.08 * side, 0.92 * side, _SAMPLES).astype(int) for side in pixels.shape[:2])
-        here, beside, below = (
-            pixels[(ys[:, None] - down).clip(0), (xs - across).clip(0)].reshape(-1, 3).astype(np.float32)
-            for across, down in ((0, 0), (step, 0), (0, step))
+        ys, xs = (
+            np.maximum((_PLACES * side).astype(int) - step * _SHIFTS[axis], 0)
+            for axis, side in enumerate(pixels.shape[:2])
         )
-        roughness = (np.abs(here - beside) + np.abs(here - below)).sum(1) / 6
+        here, beside, above = pixels[ys[:, :, None], xs[:, None]].reshape(3, -1, 3).astype(np.float32)
+        roughness = (np.abs(here - beside) + np.abs(here - above)).sum(1) / 6
         even = np.argsort(roughness, kind="stable")[: len(here) // 2]
         ink = here[np.argsort(here.sum(1), kind="stable")[:_NEAREST]].mean(0)
         return cls(here[even], ink, float(roughness[even].mean()))
 
     def nearest(self, colours: np.ndarray) -> np.ndarray:
         """What the painter would have used for each of (N, 3) colours."""
-        distances = np.square(self.colours).sum(1) - 2 * np.einsum("nc,mc->nm", colours, self.colours)
-        return self.colours[np.argpartition(distances, _NEAREST, 1)[:, :_NEAREST]].mean(1)
+        _, indices = cv2.batchDistance(colours.astype(np.float32), self.colours, -1, K=_NEAREST)
+        return self.colours[indices].sum(1) / _NEAREST
 
     def distance(self, tile: np.ndarray) -> float:
         colour = np.array([cv2.mean(tile)[:3]])

@@ -1,13 +1,14 @@
 """Robe occlusion (MythPose §4.1): which limbs are covered, how far, and which joints that hides."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 import shapely
 
 from thangka_data.augment.robe.curves import direction, hull, ovals, to_points
-from thangka_data.core.annotation import ABSENT, Annotation, box_areas
+from thangka_data.core.annotation import ABSENT, VISIBLE, Annotation, box_areas
 from thangka_data.core.schema import Schema
 from thangka_data.errors import UsageError
 
@@ -51,7 +52,7 @@ class Wearer:
     unit: float
     bare: shapely.Geometry  # everybody's faces, and this figure's hands
 
-    @property
+    @cached_property
     def down(self) -> complex:
         trunk = self.hips.mean() - self.neck
         return complex(direction(trunk)) if trunk else 1j
@@ -63,14 +64,14 @@ def choose_wearer(
     """The central figure, unless none of its limbs is to be covered. The schema's last kind of limb is the leg."""
     placed, points = annotation.keypoints[..., 2] > ABSENT, to_points(annotation.keypoints)
     own = (annotation.figures == annotation.central_figure(schema)) & placed.any(1)
-    parts = schema.with_role("limb")
-    rows = np.flatnonzero(own & np.isin(annotation.classes, parts))
+    roles = np.array([part.role for part in schema.parts], object)[annotation.classes]
+    rows = np.flatnonzero(own & (roles == "limb"))
     if not len(rows):
         return None
     unit = max(1.0, 0.62 * float(np.sqrt(box_areas(annotation.boxes_xyxy[rows])).mean()))
     chains = [points[row, placed[row]] for row in rows]
-    is_leg = annotation.classes[rows] == parts[-1]
-    is_body = own & np.isin(annotation.classes, schema.with_role("body"))
+    is_leg = annotation.classes[rows] == schema.with_role("limb")[-1]
+    is_body = own & (roles == "body")
     neck, hips = _trunk(points[placed & is_body[:, None]], np.array([chain[0] for chain in chains]), is_leg, unit)
 
     reaches = _varied_reaches(chains, is_leg, hips.mean(), rng) if settings.varied else np.ones(len(rows))
@@ -88,7 +89,7 @@ def choose_wearer(
     if not limbs:
         return None
 
-    faces = annotation.boxes_xyxy[np.isin(annotation.classes, schema.with_role("face"))]
+    faces = annotation.boxes_xyxy[roles == "face"]
     bare = [_face(box, np.array([]) if settings.varied else points[placed]) for box in faces]
     ends = [schema.parts[part].slots[-1] for part in annotation.classes[rows]]
     for chain, leg, reach, has_end in zip(chains, is_leg, reaches, placed[rows, ends]):
@@ -126,6 +127,8 @@ def _varied_reaches(chains: list[np.ndarray], is_leg: np.ndarray, lap: complex, 
 
 def _shortened(chain: np.ndarray, reach: float) -> np.ndarray:
     """The first `reach` of it, with every bone counted alike."""
+    if reach == 1:
+        return chain
     steps = np.arange(len(chain))
     end = reach * steps[-1]
     return np.interp(np.append(steps[steps < end], end), steps, chain)
@@ -159,5 +162,7 @@ def _hand(chain: np.ndarray, joints: np.ndarray, unit: float) -> shapely.Polygon
 
 
 def hide_covered(annotation: Annotation, areas: list[shapely.Geometry]) -> Annotation:
-    xs, ys = annotation.keypoints[..., 0], annotation.keypoints[..., 1]
-    return annotation.hiding(np.any([shapely.contains_xy(area, xs, ys) for area in areas], 0))
+    covered = annotation.keypoints[..., 2] == VISIBLE
+    xs, ys, _ = annotation.keypoints[covered].T
+    covered[covered] = shapely.contains_xy(np.array(areas)[:, None], xs, ys).any(0)
+    return annotation.hiding(covered)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import shapely
 
-from thangka_data.augment.robe.curves import direction, distances, hull, normals, ovals, rings, to_xy
+from thangka_data.augment.robe.curves import direction, distances, hull, normals, outline, ovals, to_xy
 from thangka_data.augment.robe.placement import Limb, Wearer
 
 # Lengths are in the wearer's units.
@@ -138,17 +138,17 @@ def _solid(area: shapely.Geometry) -> shapely.Polygon:
 
 def _billowed(area: shapely.Geometry, within: np.ndarray, unit: float, rng: np.random.Generator) -> shapely.Polygon:
     """Its outline swells in uneven arcs, but no further to the left or right than the points `within`."""
-    corners = rings(_solid(area))[0]
+    corners = outline(_solid(area))
     places = distances(corners)
     count = min(max(int(places[-1] / (_BILLOW_LENGTH * unit)), 4), 30)
     notches = np.linspace(0, places[-1], count + 1)
     notches[1:-1] += rng.uniform(-0.3, 0.3, count - 1) * notches[1]
     steps = np.interp(np.arange(count * _POINTS_A_BILLOW) / _POINTS_A_BILLOW, np.arange(count + 1), notches)
     steps = np.sort(np.concatenate([steps, places[1:-1]]))  # no corner is cut off
-    outline = np.interp(steps, places, corners)
+    edge = np.interp(steps, places, corners)
     billow, phase = np.divmod(np.interp(steps, notches, np.arange(count + 1)), 1)
     heights = _BILLOW_HEIGHT * unit * rng.uniform(0.5, 1.5, count + 1)
-    outline -= normals(outline) * heights[billow.astype(int)] * np.sin(np.pi * phase)
-    outline.real = outline.real.clip(within.real.min(), within.real.max())
-    swollen = shapely.polygons(to_xy(outline))
+    edge -= normals(edge) * heights[billow.astype(int)] * np.sin(np.pi * phase)
+    edge.real = edge.real.clip(within.real.min(), within.real.max())
+    swollen = shapely.polygons(to_xy(edge))
     return swollen if swollen.is_valid else _solid(swollen.buffer(0))
