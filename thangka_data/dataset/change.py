@@ -10,7 +10,7 @@ import msgspec
 
 from thangka_data.dataset import journal
 from thangka_data.dataset.card import DATASET_FILES, Labels, data_card, labels_of
-from thangka_data.dataset.content_hash import Digests, hash_contents
+from thangka_data.dataset.content_hash import Digests, hash_after_change
 from thangka_data.dataset.edits import checksum, checksum_of
 from thangka_data.dataset.folder import PackedSplit
 from thangka_data.dataset.manifest import Files, Manifest
@@ -97,8 +97,7 @@ class Change:
         def folder_of(path: str) -> Path:
             return self.staging if path not in files or os.path.exists(f"{self.staging}/{path}") else self.root
 
-        known = manifest.digests | self.digests
-        manifest.content_hash, manifest.digests = hash_contents(lambda path: f"{folder_of(path)}/{path}", known)
+        manifest.content_hash = hash_after_change(self.root, lambda path: f"{folder_of(path)}/{path}", self.digests)
         card = self._place_of_card(manifest)
         if labels is None:
             folders = {split: folder_of(coco_file(split)) for split in (*SPLITS, AUGMENTED)}

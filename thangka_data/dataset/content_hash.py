@@ -8,11 +8,12 @@ from pathlib import Path
 import msgspec
 from xxhash import xxh3_128_hexdigest
 
-from thangka_data.formats.dataset_layout import AUGMENTED, SPLITS, coco_file, image_file
+from thangka_data.formats.dataset_layout import AUGMENTED, SPLITS, WORK_FOLDER, coco_file, image_file
 from thangka_data.formats.own_coco import image_names
-from thangka_data.utils.files import open_regular, size_and_date
+from thangka_data.utils.files import open_regular, size_and_date, write_atomically
 
 _DIGITS = 16
+_CACHE = f"{WORK_FOLDER}/digests-1.msgpack"  # it can be deleted at any time
 
 
 class Digest(msgspec.Struct, array_like=True, gc=False):
@@ -30,10 +31,21 @@ def digest_of(content: bytes) -> str:
 
 def content_hash(root: Path) -> str:
     """It reads every image. It is the same wherever the folder lies, and whatever the dates of its files."""
-    return hash_contents(lambda path: f"{root}/{path}", {})[0]
+    return _hash_contents(lambda path: f"{root}/{path}", {})[0]
 
 
-def hash_contents(locate: Callable[[str], str], known: Digests) -> tuple[str, Digests]:
+def hash_after_change(root: Path, locate: Callable[[str], str], staged: Digests) -> str:
+    """`locate` says where each file lies until the change is made. Images are read once, and then remembered."""
+    try:
+        remembered = msgspec.msgpack.decode((root / _CACHE).read_bytes(), type=Digests)
+    except (OSError, ValueError, msgspec.DecodeError):
+        remembered = {}
+    total, digests = _hash_contents(locate, remembered | staged)
+    write_atomically(root / _CACHE, msgspec.msgpack.encode(digests))
+    return total
+
+
+def _hash_contents(locate: Callable[[str], str], known: Digests) -> tuple[str, Digests]:
     """Also returns the images' digests. Images are read only where `known` is out of date."""
     total, digests = hashlib.sha256(), Digests()
     for split in (*SPLITS, AUGMENTED):

@@ -5,7 +5,6 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 
-from thangka_data.dataset.content_hash import Digests
 from thangka_data.dataset.stored_findings import StoredFinding
 from thangka_data.errors import ThangkaError
 from thangka_data.formats.dataset_layout import MANIFEST, SPLITS, VERSION
@@ -76,7 +75,6 @@ class Manifest(msgspec.Struct):
     findings: list[StoredFinding] = []  # of the last conversion
     splitting: Splitting | None = None
     augment_options: dict[str, Any] = {}  # with which the augmented copies were made
-    digests: Digests = {}
     content_hash: str = ""
 
 
