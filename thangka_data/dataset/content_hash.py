@@ -10,7 +10,7 @@ from xxhash import xxh3_128_hexdigest
 
 from thangka_data.formats.dataset_layout import AUGMENTED, SPLITS, WORK_FOLDER, coco_file, image_file
 from thangka_data.formats.own_coco import image_names
-from thangka_data.utils.files import open_regular, size_and_date, write_atomically
+from thangka_data.utils.files import open_regular, size_and_date
 
 _DIGITS = 16
 _CACHE = f"{WORK_FOLDER}/digests-1.msgpack"  # it can be deleted at any time
@@ -41,7 +41,7 @@ def hash_after_change(root: Path, locate: Callable[[str], str], staged: Digests)
     except (OSError, ValueError, msgspec.DecodeError):
         remembered = {}
     total, digests = _hash_contents(locate, remembered | staged)
-    write_atomically(root / _CACHE, msgspec.msgpack.encode(digests))
+    (root / _CACHE).write_bytes(msgspec.msgpack.encode(digests))
     return total
 
 
