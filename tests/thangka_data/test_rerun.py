@@ -82,7 +82,7 @@ def test_a_manifest_cannot_delete_outside_the_dataset(source, dataset):
     assert (source / "x.txt").exists()
 
 
-@pytest.mark.parametrize("survived", [0, 1, 2, 4, 7, 9])
+@pytest.mark.parametrize("survived", [0, 1, 2, 4, 8, 10])
 def test_an_interrupted_change_is_finished_or_forgotten(source, dataset, monkeypatch, survived):
     before, calls, replace = set(samples_of()), iter(range(survived)), os.replace
     (source / "p0.json").unlink()
@@ -95,7 +95,7 @@ def test_an_interrupted_change_is_finished_or_forgotten(source, dataset, monkeyp
 
     with monkeypatch.context() as patch:
         patch.setattr(os, "replace", dying)
-        invoke("convert", source, status=int(survived < 9))
+        invoke("convert", source, status=int(survived < 10))
     assert set(samples_of()) == (before - {"p0"} | {"new"} if survived else before)
     assert all(sample.path.is_file() for sample in samples_of().values())
     assert {path.stem for path in dataset.glob("labels/*/*")} == set(samples_of())
