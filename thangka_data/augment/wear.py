@@ -22,15 +22,15 @@ _WATER, _SOOT = np.array([(0.65, 0.95, 1.4), (1.0, 1.15, 1.4)], np.float32)  # h
 
 @dataclass(frozen=True)
 class Wear:
-    """Each kind from 0, none, to 1, severe."""
+    """Each kind from 0, none, to 1, severe, times the strength."""
 
     creases: float
     cracks: float
     flaking: float
     water: float
     soot: float
-    seed: int
     rubbing: float
+    seed: int
     spots: list[list[float]]  # where loss gathers: x, y and radius, in shares of the width, height and longer side
     blackened: list[float] | None  # a place whose pigment has oxidised, wherever else it was used
 
@@ -52,7 +52,7 @@ def choose_wear(rng: np.random.Generator, strength: float = 1.0, annotation: Ann
             skin = (rng.choice(visible) / annotation.size_wh).round(4).tolist()
     spots = np.column_stack([centres, radii]).round(4).tolist()
     blackened = skin if rng.random() < _BLACKENING * strength else None
-    return Wear(creases, cracks, flaking, water, soot, int(rng.integers(2**31)), rubbing, spots, blackened)
+    return Wear(creases, cracks, flaking, water, soot, rubbing, int(rng.integers(2**31)), spots, blackened)
 
 
 def apply_wear(pixels: np.ndarray, wear: Wear) -> np.ndarray:
@@ -120,8 +120,12 @@ def _rubbed(
     thinned = cv2.transform(cv2.medianBlur(small, 5), np.column_stack([0.65 * np.eye(3), 0.35 * ground]))
     specks = np.tile(smooth_noise(rng, (_BAND, _BAND), 60), np.array(weakness.shape) // _BAND + 1)
     share = amount * (0.5 + 0.6 * weakness + 0.45 * specks[: len(weakness), : weakness.shape[1]])
-    share = cv2.resize(share.clip(0, 1), size)
-    return cv2.blendLinear(cv2.resize(thinned, size), np.ascontiguousarray(pixels), share, 1 - share)
+    shares, rubbed = cv2.resize(cv2.convertScaleAbs(share.clip(0, 1), alpha=255), size), cv2.resize(thinned, size)
+    for top in range(0, size[1], _BAND):
+        band = slice(top, top + _BAND)
+        weights = shares[band].astype(np.float32)
+        cv2.blendLinear(rubbed[band], pixels[band], weights, 255 - weights, rubbed[band])
+    return rubbed
 
 
 def _underlayer(rng: np.random.Generator, colour: np.ndarray, weave: float, width: int) -> np.ndarray:
