@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
+import shapely
 
 from thangka_data.augment.classic import ClassicSettings, Picture, Placement, apply_classic, choose_classic, placing
 from thangka_data.augment.recipe import Recipe
@@ -31,7 +32,7 @@ class CopyMaker:
         if self.recipe.classic:
             picture = self._rearrange(index, picture, provenance)
         for robe in provenance["robes"]:
-            robe["polygon"] = robe["polygon"].round(1).tolist()
+            robe["polygon"] = _rounded(robe["polygon"])
         return picture, provenance
 
     def _rearrange(self, index: int, picture: Picture, provenance: dict[str, Any]) -> Picture:
@@ -57,6 +58,14 @@ class CopyMaker:
             placement["source"] = names.get(placement["source"], names[index])
         provenance |= {"mixed_with": list(names.values())[1:], "classic": record}
         return result
+
+
+def _rounded(polygon: np.ndarray) -> list[list[float]]:
+    """Rounding can make a narrow notch cross itself, and geometry libraries refuse such a polygon."""
+    shape = shapely.polygons(polygon.round(1))
+    if not shape.is_valid:
+        shape = max(shapely.get_parts(shape.buffer(0)), key=shapely.area)
+    return shapely.get_coordinates(shape.exterior)[:-1].tolist()
 
 
 def _reduced(sample: Sample, least_side: float) -> Picture:

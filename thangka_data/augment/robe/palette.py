@@ -33,7 +33,7 @@ class Palette:
     def nearest(self, colours: np.ndarray) -> np.ndarray:
         """What the painter would have used for each of (N, 3) colours."""
         _, indices = cv2.batchDistance(colours.astype(np.float32), self.colours, -1, K=_NEAREST)
-        return self.colours[indices].sum(1) / _NEAREST
+        return self.colours[np.asarray(indices, int)].sum(1) / _NEAREST
 
     def distance(self, tile: np.ndarray) -> float:
         colour = np.array([cv2.mean(tile)[:3]])
