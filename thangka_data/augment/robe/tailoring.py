@@ -42,12 +42,12 @@ class Garment:
 
     def record(self, textures: list[str]) -> list[dict[str, Any]]:
         """For each limb: its r, its texture, and the stretch of its panel from the trunk to r beyond its joints."""
-        robes, middle = [], self.wearer.hips.real.mean()
+        robes = []
         for panel in self.panels:
             _, top, _, bottom = panel.area.bounds
             for limb in panel.limbs:
-                left, right = min(middle, limb.area.real.min()), max(middle, limb.area.real.max())
-                stretch = shapely.clip_by_rect(panel.area, left, top - 1, right, bottom + 1)
+                xs = np.append(limb.area, self.wearer.hips).real
+                stretch = shapely.clip_by_rect(panel.area, xs.min(), top - 1, xs.max(), bottom + 1)
                 polygon = shapely.get_coordinates(stretch if isinstance(stretch, shapely.Polygon) else panel.area)
                 robes.append({"r": limb.r, "texture": textures[panel.cloth], "polygon": polygon[:-1]})
         return robes
