@@ -90,6 +90,8 @@ def choose_settings(device_type: str, options: dict[str, Any]) -> tuple[TrainSet
     settings, start = choose_training(device_type, **choices)
     if settings.preset == "paper":
         settings = as_published(settings, pretrained=not options["init"])
+    elif not (settings.on_crops or options["robe"] or options["textures"]):
+        settings = replace(settings, effects=("robe",))  # the one painted effect with a measured gain
     return replace(settings, effects=tuple(name for name in settings.effects if name not in options["without"])), start
 
 

@@ -21,7 +21,7 @@ from mythpose.training.settings import TrainSettings, resolved
 from mythpose.weights.choice import BEST, DEFAULT_RUN, LAST, REFINER_RUN, default_weights
 from mythpose.weights.seen import Seen, load_seen
 from thangka_data.augment.recipe import Recipe
-from thangka_data.core.schema import Schema
+from thangka_data.core.schema import Schema, default_schema
 from thangka_data.dataset.content_hash import content_hash
 from thangka_data.dataset.folder import Sample, load_dataset, require_schema
 from thangka_data.dataset.lock import reading
@@ -83,6 +83,8 @@ def train(
             folder = held.enter_context(run_folder(out, default_folder, LAST, resume)) if writes else folder
             init = _announced_init(init, schema, settings, log)
             model, settings, inherited = first_network(init, settings, schema)
+            if "robe" in settings.effects and not (settings.literal or schema.same_layout(default_schema())):
+                settings, recipe = replace(settings, effects=()), replace(recipe, robe=None)  # they may not be people
         settings = resolved(settings, world.device, len(samples))
         recipe = replace(recipe, classic=settings.classic)
         origin = Origin(

@@ -18,6 +18,7 @@ from mythpose.models.model import Architecture, MythPose
 from mythpose.predictor import Predictor
 from mythpose.training.learner import Learner
 from mythpose.weights.choice import STARTER
+from thangka.training import OPTIONS, choose_recipe, choose_settings
 from thangka_data.core.schema import Schema
 from thangka_data.dataset.content_hash import content_hash
 
@@ -37,7 +38,7 @@ def weights(run):
 def test_it_learns_one_painting(device):
     save_painting("one", "a", 0)
     invoke("convert", "one")
-    options = ("--imgsz", 128, "--batch", 2, "--epochs", 400, "--without", "classic", "--device", device)
+    options = ("--imgsz", 128, "--batch", 2, "--epochs", 400, "--without=classic", "--without=robe", "--device", device)
     assert "nothing was validated" in invoke("train", "--init", "tiny.safetensors", *options).output
     scores = thangka.evaluate(split="train", weights="runs/train/best.safetensors", include_seen=True).scores
     assert scores["box_map50"] > 70 and scores["pose_map50"] > 70
@@ -65,6 +66,12 @@ def test_a_loss_that_is_not_finite_stops_the_run(dataset, monkeypatch):
     monkeypatch.setattr(Learner, "update", lambda *_: torch.full((4,), torch.nan))
     assert "no longer finite" in invoke("train", *QUICK, "--epochs", 1, status=1).output
     assert not list(Path("runs").rglob("*.safetensors"))
+
+
+def test_robes_are_on_unless_left_out():
+    defaults = {name: option.default for name, option in OPTIONS.items()}
+    for asked, effects in (({}, ["robe"]), ({"without": ["robe"]}, []), ({"model": "hrnet-msfa"}, [])):
+        assert choose_recipe(choose_settings("cpu", defaults | asked)[0], defaults | asked).names() == effects
 
 
 def test_the_paper_preset(dataset):
