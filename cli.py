@@ -3,6 +3,7 @@
 import functools
 import io
 import json
+import logging
 import os
 import sys
 import warnings
@@ -47,6 +48,11 @@ refine_option = option(
     help="HRNet-MSFA weights that place the joints again.  [default: none]",
 )
 conf_option = option("--conf", type=float, default=DEFAULT_CONF, help="The least score of a limb.")
+looks_option = option(
+    "--looks",
+    type=click.Choice([1, 2]),
+    help="2 goes on to tiles, and close-ups of each figure.  [default: 2 for starter and your --closeups models]",
+)
 imgsz_option = option("--imgsz", type=int, metavar="N", help="The longer side that the model sees.")
 
 
@@ -146,6 +152,7 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin, and slow every start
     os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")  # we report failures ourselves
     warnings.filterwarnings("ignore", category=UserWarning, module="PIL")
+    logging.getLogger("tifffile").disabled = True
     if isinstance(sys.stdout, io.TextIOWrapper):  # Windows gives a pipe an encoding that has no Tibetan
         sys.stdout.reconfigure(errors="backslashreplace")
     tune_memory()
@@ -200,6 +207,8 @@ def check(sources: tuple[str, ...], as_json: bool, **options: Any) -> None:
 @encoding_option
 def schema(sources: tuple[str, ...], **options: Any) -> None:
     """Print a schema drafted from the sources' classes, joints, flips and bones, for --schema."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a schema is UTF-8, whatever the pipe's encoding
+        sys.stdout.reconfigure(encoding="utf-8")
     show(thangka.schema(*sources, **options))
 
 
@@ -263,6 +272,7 @@ def study(**options: Any) -> None:
     help="What to write; csv has a row for each figure. Repeat it for several.",
 )
 @imgsz_option
+@looks_option
 @device_option
 def predict(**options: Any) -> None:
     """Find the limbs in images, and rank the images for review in review.csv."""
@@ -292,6 +302,7 @@ def export(**options: Any) -> None:
 @flag("--include-seen", help="Also score the paintings that the model was trained on.")
 @conf_option
 @imgsz_option
+@looks_option
 @option("--out", type=NEW_FOLDER, help="Write plots, and report.html with labels beside predictions, here.")
 @json_option
 @device_option

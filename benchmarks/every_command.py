@@ -22,7 +22,7 @@ from thangka_data.formats import labelme
 from thangka_data.synth.painting import synthesise
 
 FLOOR = [sys.executable, Path(__file__).with_name("floors.py")]
-API = "import sys, pathlib, mythpose.predictor as m; p = m.Predictor.load('starter', 'cpu', refine='none')\n"
+API = "import sys, pathlib, mythpose.predictor as m; p = m.Predictor.load('starter-small', 'cpu')\n"
 API += "for image in pathlib.Path(sys.argv[1]).iterdir(): p(image)"
 MOST_FOR_A_NETWORK = 500
 
@@ -81,7 +81,7 @@ CASES = {
 
 def commands_for(source, dataset, out, count=1):
     """Each with its floor's job and folder."""
-    images, model = dataset / "images/train", ["--weights", "starter", "--refine", "none", "--device", "cpu"]
+    images, model = dataset / "images/train", ["--weights", "starter-small", "--device", "cpu"]
     return {
         "convert": (["convert", source, "--out", out], "store", source),
         "check": (["check", source], "look", source),
@@ -90,7 +90,22 @@ def commands_for(source, dataset, out, count=1):
         "predict": (["predict", images, "--out", out, *model], "forward", images),
         "Predictor": ([], "forward", images),
         "eval": (["eval", dataset, "--split", "train", "--include-seen", *model], "forward", images),
-        "train": (["train", dataset, "--out", out, "--imgsz", 320, "--epochs", 500 // count], "learn", images),
+        "train": (
+            [
+                "train",
+                dataset,
+                "--out",
+                out,
+                "--no-closeups",
+                "--without=robe",
+                "--imgsz",
+                320,
+                "--epochs",
+                500 // count,
+            ],
+            "learn",
+            images,
+        ),
         "robe": (["augment", dataset, "--robe"], "recode", images),
         "classic": (["augment", dataset, "--classic"], "recode", images),
         "wear": (["augment", dataset, "--wear"], "recode", images),

@@ -47,26 +47,26 @@ def engine():
 
     tune_memory()
     torch.set_num_threads(1)
-    return Predictor.load("starter", "cpu", refine="none").engine
+    return Predictor.load("starter-small", "cpu").engine
 
 
 def forward(path, _out):
-    """The starter's network, with nothing made of its output."""
+    """The small starter's network, with nothing made of its output."""
     engine()(cv2.resize(cv2.imread(path, cv2.IMREAD_REDUCED_COLOR_2), (448, 640))[None])
 
 
 def learn(folder):
-    """Decode each image once, and take 500 images forwards and backwards through the starter."""
+    """Decode each image once, and take 500 images forwards and backwards through the small starter."""
     import torch
 
     from mythpose.models.checkpoints import load_checkpoint
-    from mythpose.weights.choice import STARTER
+    from mythpose.weights.choice import STARTER_SMALL
     from thangka_data.utils.memory import tune_memory
     from thangka_torch.devices import compute_dtype
 
     tune_memory()
     images = [cv2.resize(cv2.imread(path, cv2.IMREAD_REDUCED_COLOR_2), (224, 320)) for path in Path(folder).iterdir()]
-    model, batch = load_checkpoint(STARTER)[0].train(), torch.from_numpy(np.stack((images * 8)[:8]))
+    model, batch = load_checkpoint(STARTER_SMALL)[0].train(), torch.from_numpy(np.stack((images * 8)[:8]))
     for _ in range(500 // 8):
         with torch.autocast("cpu", torch.bfloat16, compute_dtype(batch.device) == torch.bfloat16):
             sum(output.sum() for output in model(batch)).backward()

@@ -85,8 +85,8 @@ def predict(args, dataset):
     images = dataset / "images/test"
     models = {
         "a model of YOLO11n's size": ["--weights", "runs/short/last.safetensors"],
-        "the starter": ["--weights", "starter", "--refine", "none"],
-        "the starter and its refiner": ["--weights", "starter", "--refine", "starter"],
+        "the small starter": ["--weights", "starter-small"],
+        "the starter": ["--weights", "starter"],
     }
     for name, options in models.items():
         show(f"predict, {name}", f"{ours(args, 'found', 'predict', images, *options)[0]:.1f} s")

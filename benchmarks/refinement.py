@@ -3,7 +3,7 @@
     python benchmarks/refinement.py DATASET WEIGHTS REFINER LABELME WORK
 
 The two models are scored on the val split of DATASET, which neither may have seen: `ablation.py` makes such folds,
-and `recipes/starter.py` trains on one. They are timed on images made from LABELME.
+and `recipes/pretraining.py` trains on one. They are timed on images made from LABELME.
 """
 
 import argparse

@@ -3,24 +3,26 @@
 import os
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from numbers import Real
 from typing import Any, overload
 
 import numpy as np
 
-from mythpose.inference.canvas import batches_by_canvas, canvas_size, on_canvas
-from mythpose.inference.decoding import least_candidate_score, limbs_of
+from mythpose.inference.canvas import batches_by_canvas
+from mythpose.inference.decoding import least_candidate_score
 from mythpose.inference.defaults import DEFAULT_CONF
 from mythpose.inference.engines import Engine, batch_size, open_engine
+from mythpose.inference.grouping import assemble, sure_limbs
 from mythpose.inference.inputs import ImageLike, decode_input, input_size
+from mythpose.inference.looking import SECOND_LOOK_DETAIL, Looking
 from mythpose.inference.refiner import Refiner
 from mythpose.inference.rows import limb_rows
-from mythpose.weights.choice import refiner_named, weights_named
+from mythpose.weights.choice import STARTER_SMALL, refiner_named, weights_named
 from thangka_data.core.annotation import Annotation
 from thangka_data.core.schema import Schema
 from thangka_data.errors import ThangkaError
-from thangka_data.imaging.images import Decoded, size_of
+from thangka_data.imaging.images import Decoded
 from thangka_data.utils.files import StrPath
 from thangka_data.utils.parallel import core_count, worker_count
 
@@ -33,6 +35,7 @@ class Predictor:
     schema: Schema
     imgsz: int
     refiner: Refiner | None = None
+    looks: int = 1  # 2: it goes on to tiles and close-ups
 
     @classmethod
     def load(
@@ -41,9 +44,10 @@ class Predictor:
         device: str | None = None,
         imgsz: int | None = None,
         refine: StrPath | None = None,
+        looks: int | None = None,
     ) -> "Predictor":
         """From checkpoints, or from ONNX files that `export` wrote, which need no torch."""
-        model = load_model(weights, device, imgsz, refine)
+        model = load_model(weights, device, imgsz, refine, looks)
         if isinstance(model, Refiner):
             raise ThangkaError(f"{weights}: is HRNet-MSFA, which finds no limbs by itself; give it as --refine")
         return model
@@ -51,7 +55,8 @@ class Predictor:
     @property
     def least_side(self) -> float:
         """An image need not be decoded larger."""
-        return max(self.imgsz, self.refiner.least_side if self.refiner else 0)
+        side = self.imgsz * (SECOND_LOOK_DETAIL if self.looks > 1 else 1)
+        return max(side, self.refiner.least_side if self.refiner else 0)
 
     @overload
     def __call__(self, image: ImageLike, conf: float = DEFAULT_CONF) -> Annotation: ...  # type: ignore[overload-overlap]
@@ -104,44 +109,37 @@ class Predictor:
         return self._predict_fitted(images, [image.fitted(self.imgsz) for image in images], conf)
 
     def _predict_fitted(self, images: Sequence[Decoded], fitted: Sequence[np.ndarray], conf: float) -> list[Annotation]:
-        canvases = [canvas_size(image.full_wh, self.imgsz, self.engine.square) for image in images]
-        found: dict[int, Annotation] = {}
-        for canvas_wh in set(canvases):
-            indices = [index for index, own in enumerate(canvases) if own == canvas_wh]
-            batch, corners = on_canvas([fitted[index] for index in indices], canvas_wh)
-            outputs = self.engine(batch, least_candidate_score(conf))
-            for index, corner, boxes, probabilities, joints in zip(indices, corners, *outputs):
-                limbs = limbs_of(boxes, probabilities, joints, size_of(fitted[index]), self.schema, conf)
-                found[index] = _in_image(limbs, corner, images[index].full_wh)
-        in_order = [found[index] for index in range(len(images))]
-        return self.refiner.sharpened(images, in_order) if self.refiner else in_order
-
-
-def _in_image(limbs: Annotation, corner: tuple[int, int], full_wh: tuple[int, int]) -> Annotation:
-    """From the canvas's pixels to those of the whole image."""
-    keypoints = limbs.keypoints - (*corner, 0)
-    keypoints[..., :2] = keypoints[..., :2].clip(0, np.array(limbs.size_wh) - 0.01)
-    moved = replace(limbs, boxes_xyxy=limbs.boxes_xyxy - (*corner, *corner), keypoints=keypoints)
-    return replace(moved.resized(full_wh).clipped(), ignore_xyxy=np.zeros((0, 4)))
+        candidates = Looking(self.engine, self.schema, self.imgsz, least_candidate_score(conf)).at(
+            images, fitted, self.looks
+        )
+        found = [sure_limbs(assemble(own, image.full_wh, self.schema), conf) for own, image in zip(candidates, images)]
+        return self.refiner.sharpened(images, found) if self.refiner else found
 
 
 def load_model(
-    weights: StrPath | None = None, device: str | None = None, imgsz: int | None = None, refine: StrPath | None = None
+    weights: StrPath | None = None,
+    device: str | None = None,
+    imgsz: int | None = None,
+    refine: StrPath | None = None,
+    looks: int | None = None,
 ) -> Predictor | Refiner:
     """Whichever kind `weights` holds."""
     for name in (weights, refine):
         if not isinstance(name, str | os.PathLike | None):
             raise ThangkaError(f"a model is named by its path, not by {name!r}")
+    if looks not in (None, 1, 2):
+        raise ThangkaError(f"a model looks 1 or 2 times, not {looks!r}")
     path = weights_named(weights)
-    engine, schema, side, on_crops = open_engine(path, device, imgsz)
-    second = refiner_named(refine, path)
+    engine, schema, side, on_crops, usual_looks = open_engine(path, device, imgsz)
+    looks = looks or (1 if path == STARTER_SMALL else usual_looks)  # that one is chosen for its speed
+    second = refiner_named(refine)
     if second is None:
-        return (Refiner if on_crops else Predictor)(engine, schema, side)
+        return Refiner(engine, schema, side) if on_crops else Predictor(engine, schema, side, looks=looks)
     if on_crops:
         raise ThangkaError(f"{path}: is HRNet-MSFA, which finds no limbs to refine; give MythPose as --weights")
-    refiner = load_model(second, device, refine="none")
+    refiner = load_model(second, device)
     if not isinstance(refiner, Refiner):
         raise ThangkaError(f"{second}: is no refiner; train one with `thangka train --model hrnet-msfa`")
     if not schema.same_layout(refiner.schema):
         raise ThangkaError(f"{second}: has other parts or joints than {path}; train both on one schema")
-    return Predictor(engine, schema, side, refiner)
+    return Predictor(engine, schema, side, refiner, looks)

@@ -1,53 +1,49 @@
-"""Trains the bundled weights: the starter, and its refiner.
+"""Trains the two bundled starters, with the product's own commands.
 
-    thangka convert LABELME --out DATASET --val 0 --test 0
-    python recipes/starter.py DATASET WORK
+    python recipes/starter.py LABELME WORK --init FILE
 
-To compare recipes, give DATASET a val split. The last weights are kept, so nothing is chosen on it.
-Copy WORK/starter.safetensors or WORK/refiner.safetensors into mythpose/weights/ only if it is clearly better.
+FILE is the network that recipes/pretraining.py wrote. To compare recipes, add `--val 0.2`. The last weights are kept,
+so nothing is chosen on that split. Git keeps every copy of a bundled file, so replace one only if it is clearly better.
 """
 
 import argparse
 import shlex
 import subprocess
 import sys
-from dataclasses import fields
 from pathlib import Path
 
 from bundling import save_for_bundling
-from starter_data import Mixture, build_starter_data
 
-from mythpose.evaluation.unseen import fingerprints_of
 from mythpose.weights.choice import LAST
-from mythpose.weights.seen import Seen
-from thangka_data.dataset.folder import load_split
-from thangka_data.utils.memory import tune_memory
 
-TRAINING = {
-    "starter": "--backbone mobilenetv4_conv_small.e2400_r224_in1k --imgsz 640 --batch 32 --epochs 10",
-    "refiner": "--model hrnet-msfa --width 18 --optimiser muon --batch 128 --epochs 5",
+STAGES = {  # each goes on from the one before
+    "starter-small": "--closeups --epochs 75",
+    "starter": "--backbone vit_small_patch14_reg4_dinov2.lvd142m --epochs 50",
 }
-parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("dataset", type=Path)
-parser.add_argument("work", type=Path)
-parser.add_argument("--only", choices=["data", *TRAINING])
-parser.add_argument("--options", type=shlex.split, default=[], help="further options of `thangka train`")
-for field in fields(Mixture):
-    parser.add_argument(f"--{field.name}", type=field.type, default=field.default)
+SHARED = "--batch 16 --lr 0.003 --without robe"
+SYNTHETIC = "--count 60 --size 800 --seed 0"  # their dense fans are labelled whole, unlike the real ones
 
 
-def main(args):
-    tune_memory()
-    mixed, mixture = args.work / "mixed", Mixture(*(getattr(args, field.name) for field in fields(Mixture)))
-    if not (mixed / "annotations").exists():
-        build_starter_data(args.dataset, mixed, mixture)
-    fingerprints = fingerprints_of(load_split(args.dataset, "train")[1], {})
-    seen = Seen(tuple(fingerprints), synthetic=((0, mixture.real, mixture.real + mixture.synthetic),))
-    for name in [name for name in TRAINING if args.only in (None, name)]:
-        train = [sys.executable, "-m", "cli", "train", mixed, "--out", args.work / name]
-        subprocess.run([*train, *TRAINING[name].split(), *args.options], check=True)
-        save_for_bundling(args.work / name / LAST, args.work / f"{name}.safetensors", seen)
+def thangka(*arguments):
+    subprocess.run([sys.executable, "-m", "cli", *map(str, arguments)], check=True)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("labelme", type=Path)
+    parser.add_argument("work", type=Path)
+    parser.add_argument("--init", required=True)
+    parser.add_argument("--val", default="0")
+    parser.add_argument("--options", type=shlex.split, default=[], help="further options of `thangka train`")
+    args = parser.parse_args()
+    dataset, synthetic, init = args.work / "dataset", args.work / "synthetic", args.init
+    thangka("synth", "--out", synthetic / "train", *SYNTHETIC.split())
+    thangka("convert", args.labelme, synthetic, "--out", dataset, "--val", args.val, "--test", 0)
+    for name, options in STAGES.items():
+        run = args.work / name
+        thangka("train", dataset, "--out", run, "--init", init, *SHARED.split(), *options.split(), *args.options)
+        save_for_bundling(init := run / LAST, args.work / f"{name}.safetensors")
 
 
 if __name__ == "__main__":
-    main(parser.parse_args())
+    main()

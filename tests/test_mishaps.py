@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from helpers import contents, edit, invoke, samples_of, save_painting
 
-from mythpose.weights.choice import STARTER
+from mythpose.weights.choice import STARTER_SMALL
 from thangka_data.core.packing import pack
 from thangka_data.utils.runs import run_folder
 
@@ -32,7 +32,7 @@ def test_one_painting_with_a_tibetan_and_chinese_name():
     assert "nothing was validated" in invoke("train", "数据 集", "--out", "训 练", *QUICK).output
     assert "no val images" in invoke("eval", "数据 集", status=1).output
     invoke("predict", "ཐང་ཀ 唐卡", "--out", "结 果", "--weights", "训 练/best.safetensors")
-    assert os.listdir("结 果") == ["度母 ༡.json"]
+    assert set(os.listdir("结 果")) == {"度母 ༡.json", "review.csv"}
 
 
 @pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs pipes")
@@ -64,7 +64,7 @@ def test_two_runs_never_share_a_folder(dataset):
 
 def test_weights_alone_cannot_be_resumed(dataset):
     os.mkdir("run")
-    shutil.copy(STARTER, "run/last.safetensors")
+    shutil.copy(STARTER_SMALL, "run/last.safetensors")
     assert "give it as --init" in invoke("train", "--resume", "--out", "run", status=1).output
 
 

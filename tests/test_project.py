@@ -98,15 +98,16 @@ def test_networks_work_with_spawned_workers_and_names_that_the_pipe_cannot_hold(
         "import multiprocessing, cli\n"
         "if __name__ == '__main__':\n"
         "    multiprocessing.set_start_method('spawn')\n"
-        "    for line in ('predict labelme --out 唐卡', 'eval --split train', 'gan apply labelme --out aged'):\n"
-        "        cli.main(line.split(), standalone_mode=False)\n",
+        "    for line in ('predict labelme --out 唐卡', 'eval --split train'):\n"
+        "        cli.main([*line.split(), '--weights', 'starter-small', '--imgsz', '256'], standalone_mode=False)\n"
+        "    cli.main('gan apply labelme --out aged'.split(), standalone_mode=False)\n",
         "utf-8",
     )
     done = subprocess.run(
         [sys.executable, "script.py"], capture_output=True, env=os.environ | {"PYTHONIOENCODING": "cp1252"}
     )
     assert done.returncode == 0, done.stderr
-    assert len(os.listdir("唐卡")) == len(os.listdir("aged")) == 12
+    assert len(list(Path("唐卡").glob("*.json"))) == len(os.listdir("aged")) == 12
 
 
 @pytest.mark.parametrize("kind", [Batches, Crops])

@@ -10,7 +10,7 @@ from PIL import Image
 
 from mythpose.evaluation.metrics import score
 from mythpose.predictor import Predictor
-from mythpose.weights.choice import STARTER, STARTER_REFINER
+from mythpose.weights.choice import STARTER, STARTER_REFINER, STARTER_SMALL
 from thangka_data.dataset.folder import load_augmented
 
 STORED = Path(__file__).parent / "stored"
@@ -75,4 +75,6 @@ def test_the_starter_finds_limbs():
     predictor, pictures = Predictor.load(), [painting(number, 640) for number in range(10)]
     scores = score([truth for _, truth in pictures], [predictor(pixels) for pixels, _ in pictures], predictor.schema)
     assert scores["box_map50"] > 85 and scores["oks"] > 80
-    assert STARTER.stat().st_size < 15e6 and STARTER_REFINER.stat().st_size < 10e6
+    assert (
+        STARTER.stat().st_size < 50e6 and max(path.stat().st_size for path in (STARTER_SMALL, STARTER_REFINER)) < 10e6
+    )

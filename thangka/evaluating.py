@@ -79,6 +79,7 @@ def evaluate(
     include_seen: bool = False,
     conf: Confidence = DEFAULT_CONF,
     imgsz: ImageSize | None = None,
+    looks: Literal[1, 2] | None = None,
     out: StrPath | None = None,
     device: str | None = None,
     log: Log = print,
@@ -98,7 +99,7 @@ def evaluate(
             folders = {str(name): existing(name) for name in names}
             labelled = _read(source, split, default_schema())
             return _score_each(folders, labelled, conf, optional_path(out))
-        models, seen = _load(names, refine, device, imgsz, log)
+        models, seen = _load(names, refine, device, imgsz, looks, log)
         labelled = _read(source, split, next(iter(models.values())).schema)
         for name, model in models.items():
             require_schema(labelled.schema, model.schema, name)
@@ -126,15 +127,15 @@ def _subject(models: Sized) -> str:
 
 
 def _load(
-    names: list[StrPath], refine: StrPath | None, device: str | None, imgsz: int | None, log: Log
+    names: list[StrPath], refine: StrPath | None, device: str | None, imgsz: int | None, looks: int | None, log: Log
 ) -> tuple[dict[str, Predictor | Refiner], Seen]:
     """The models by name, and all that they have seen."""
     models, seen = {}, Seen()
     for name in names or [weights_named(None)]:
         path = weights_named(name)
-        stages = path, refiner_named(refine, path)
+        stages = path, refiner_named(refine)
         log(f"Scoring {describe_models(*stages)}.")
-        models[str(name)] = load_model(path, device, imgsz, refine)
+        models[str(name)] = load_model(path, device, imgsz, refine, looks)
         seen |= seen_by(*stages)
     if not seen.complete:
         log(unknown_notice(_subject(models)))

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from mythpose.inference.corrections import DOUBTFUL_CONF, expect_corrections, sure_limbs
+from mythpose.inference.corrections import DOUBTFUL_CONF, expect_corrections
 from mythpose.inference.defaults import DEFAULT_CONF
+from mythpose.inference.grouping import sure_limbs
 from mythpose.inference.rows import limb_rows
 from mythpose.inference.workers import map_batches
 from mythpose.predictor import Predictor
@@ -72,6 +73,7 @@ def predict(
     conf: Confidence = DEFAULT_CONF,
     formats: Sequence[Literal["labelme", "csv", "coco", "pictures", "gradcam"]] = ("labelme",),
     imgsz: ImageSize | None = None,
+    looks: Literal[1, 2] | None = None,
     device: str | None = None,
 ) -> Predictions:
     """Find the limbs in an image, or in every image in a folder, and rank the images for review in `review.csv`."""
@@ -81,8 +83,8 @@ def predict(
         raise ThangkaError(f"{source} holds only pictures that predict drew; name the paintings themselves")
     jobs = list(zip(paths, prediction_stems(paths, source, writer.out)))
     first = weights_named(weights)
-    second = refiner_named(refine, first)
-    predictor = Predictor.load(first, device, imgsz, second or "none")
+    second = refiner_named(refine)
+    predictor = Predictor.load(first, device, imgsz, second, looks)
     if "csv" in formats:
         read_figures(writer.out, predictor.schema)  # if it is to be refused, then before the long work
     needs_gradients = "gradcam" in formats and predictor.engine.backend != "cpu"  # a worker has no GPU of its own

@@ -4,10 +4,9 @@ A score is taken for the probability that its limb is real. So a limb that is ke
 and one that falls short adds the chance that it is. Nothing is fitted, so it serves any model and schema.
 """
 
-from dataclasses import replace
-
 import numpy as np
 
+from mythpose.inference.grouping import sure_limbs
 from thangka_data.core.annotation import Annotation
 from thangka_data.core.schema import Schema
 from thangka_data.utils.report import counted
@@ -17,12 +16,6 @@ _MISSED = 0.5  # the chance that a limb which a figure lacks was missed, and is 
 _MOST_REASONS, _LEAST_REASON = 3, 0.5
 
 Cause = tuple[float, str]  # corrections, and the reason for them
-
-
-def sure_limbs(candidates: Annotation, conf: float) -> Annotation:
-    """What a prediction at `conf` holds, from one at a lower threshold."""
-    sure = candidates.select(_scores(candidates) >= conf)
-    return replace(sure, figures=np.unique(sure.figures, return_inverse=True)[1])
 
 
 def expect_corrections(candidates: Annotation, schema: Schema, conf: float) -> Cause:

@@ -1,7 +1,7 @@
 """Opening a model's file in torch or ONNX Runtime."""
 
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -35,12 +35,20 @@ def is_onnx(path: Path) -> bool:
     return path.suffix.lower() == ".onnx"
 
 
-def open_engine(path: Path, device: str | None, imgsz: int | None) -> tuple[Engine, Schema, int, bool]:
-    """The engine, its schema, the size that it sees, and whether it is HRNet-MSFA. ONNX needs no torch."""
+class Opened(NamedTuple):
+    engine: Engine
+    schema: Schema
+    imgsz: int
+    on_crops: bool  # it is HRNet-MSFA
+    looks: int = 1  # by default
+
+
+def open_engine(path: Path, device: str | None, imgsz: int | None) -> Opened:
+    """ONNX needs no torch."""
     if is_onnx(path):
         from mythpose.inference.onnx_engine import load_onnx
 
-        return load_onnx(path, device, imgsz)
+        return Opened(*load_onnx(path, device, imgsz))
     from mythpose.inference.torch_engine import TorchEngine
     from mythpose.models.checkpoints import load_checkpoint
     from mythpose.models.hrnet import HrnetMsfa
@@ -50,4 +58,5 @@ def open_engine(path: Path, device: str | None, imgsz: int | None) -> tuple[Engi
     side, on_crops = imgsz or stored["imgsz"], isinstance(model, HrnetMsfa)
     if side not in range(32, 4097):
         raise ThangkaError(f"a model cannot see {side!r} px; give a size from 32 to 4096")
-    return TorchEngine(model, choose_device(device)), model.schema, padded_side(side) if on_crops else side, on_crops
+    engine = TorchEngine(model, choose_device(device))
+    return Opened(engine, model.schema, padded_side(side) if on_crops else side, on_crops, model.architecture.looks)

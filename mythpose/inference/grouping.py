@@ -1,75 +1,85 @@
-"""Assembling limbs into figures, and scoring each limb again by its figure."""
+"""Giving limbs to figures, and judging each by its figure. `recipes/fit_grouping.py` fits the three small networks."""
+
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
 
 import numpy as np
+from safetensors.numpy import load_file
 
-from mythpose.models.outputs import EMBEDDING, EMBEDDING_HALF, MARGIN, XY
-from thangka_data.core.annotation import box_areas
+from mythpose.inference.candidates import Candidates
+from mythpose.inference.counting import possible_counts, settled
+from mythpose.inference.evidence import limb_evidence, link_evidence
+from mythpose.models.outputs import MARKS, XY, keypoints_of
+from thangka_data.core.annotation import Annotation
 from thangka_data.core.schema import Schema
 
-_REACH = {"face": 1.6}  # from a torso, in its sizes: heads are stacked high
-_USUAL_REACH = 0.5
-_FIGURE_WEIGHT = 0.5  # how far a usual limb's score moves towards its figure's
-_STRAY = 0.6  # of the score, for a limb of no figure
-_DOUBT, _PAIRED_DOUBT = 1.3, 2.5  # powers: how fast a limb past the usual number fades as it falls short of its figure
-_SAME_SIDE, _APART = 0.3, 0.25  # a partner counts this much if it starts nearer than this, in torso sizes
-_SECOND_GUESS = 0.25  # of the score: the least that is left, which keeps such limbs in order
-_WEAKER = 0.85  # the weaker limb's share in the score of a pair
+WEIGHTS = Path(__file__).parents[1] / "weights" / "grouping.safetensors"
+_MOST_BODIES = 200
 
 
-def assemble(
-    boxes: np.ndarray, classes: np.ndarray, scores: np.ndarray, joints: np.ndarray, schema: Schema
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each limb's figure and final score. The limbs come best first.
+@dataclass(frozen=True)
+class Judge:
+    """A network of one hidden layer, from (N, F) features to (N,) logits."""
 
-    Each torso is a figure. Any other limb joins a likely torso that is near, on the canvas and by KAL's embedding.
-    A faint second arm on a clear figure is then probably real, and an equally faint third or stray one is not.
-    """
-    torsos = np.flatnonzero(np.isin(classes, schema.with_role("body")))
-    figures = np.arange(len(classes))
-    if not len(torsos):
-        return figures, scores * (_STRAY if schema.with_role("body") else 1)
-    own = schema.slots_of_part[classes]  # (N, K)
-    starts = np.where(own.any(1)[:, None], joints[figures, own.argmax(1), XY], boxes[:, :2])[:, None]
-    gaps = np.linalg.norm(starts - starts.clip(boxes[torsos, :2], boxes[torsos, 2:]), axis=2)  # (N, T)
-    sizes = np.sqrt(np.maximum(box_areas(boxes[torsos]), 1))
-    gaps /= sizes
-    gaps /= np.array([_REACH.get(part.role or "", _USUAL_REACH) for part in schema.parts])[classes, None]
-    tags = joints[..., EMBEDDING : EMBEDDING + EMBEDDING_HALF] * own[..., None]
-    tags = tags.sum(1) / np.maximum(own.sum(1), 1)[:, None]
-    costs = 2 * gaps + np.linalg.norm(tags[:, None] - tags[torsos], axis=2) / MARGIN - np.log(scores[torsos])
-    joined = gaps.min(1) <= 1
-    joined[torsos] = False
-    figures[joined] = torsos[np.where(gaps <= 1, costs, np.inf).argmin(1)[joined]]
+    hidden: np.ndarray  # (F + 1, H); the last row is the bias
+    out: np.ndarray  # (H + F + 1,)
 
-    final = scores * _STRAY
-    for torso, size in zip(torsos, sizes):
-        members = np.flatnonzero(figures == torso)
-        final[members] = _rescored(classes[members], scores[members], starts[members, 0] / size, schema)
-    return figures, final
+    def __call__(self, features: np.ndarray) -> np.ndarray:
+        inputs = np.column_stack([features, np.ones(len(features))])
+        hidden = np.tanh(np.einsum("nf,fh->nh", inputs, self.hidden))  # einsum leaves BLAS's threads asleep
+        return np.einsum("nf,f->n", np.hstack([hidden, inputs]), self.out)
+
+    def probabilities(self, features: np.ndarray) -> np.ndarray:
+        return (1 + np.tanh(self(features) / 2)) / 2
 
 
-def _rescored(classes: np.ndarray, scores: np.ndarray, starts: np.ndarray, schema: Schema) -> np.ndarray:
-    """The scores of one figure's limbs. Arms and legs come in pairs, so a lone third is a second guess at one."""
-    usual, support, powers = np.zeros(len(classes), bool), scores.copy(), np.full(len(classes), _DOUBT)
-    for index, part in enumerate(schema.parts):
-        rows = np.flatnonzero(classes == index)
-        if part.role == "limb" and part.usual == 2:
-            order, support[rows] = _paired(scores[rows], starts[rows])
-            rows, powers[rows] = rows[order], _PAIRED_DOUBT
-        usual[rows[: part.usual or 1]] = True
-    strength = scores[usual].sum() / sum(part.usual or 1 for part in schema.parts)
-    extra = np.maximum(np.minimum(support, strength * (support / strength) ** powers), _SECOND_GUESS * scores)
-    return np.where(usual, scores ** (1 - _FIGURE_WEIGHT) * strength**_FIGURE_WEIGHT, extra)
+@dataclass(frozen=True)
+class Judges:
+    link: Judge  # a limb belongs to a body, rather than to none
+    real: Judge
+    count: Judge  # a figure has so many limbs of a part, rather than none
 
 
-def _paired(scores: np.ndarray, starts: np.ndarray) -> tuple[list[int], np.ndarray]:
-    """The limbs pair by pair, each with the best partner on the other side; and the score of each in its pair."""
-    left, order, support = list(range(len(scores))), list[int](), np.zeros(len(scores))
-    while left:
-        order.append(first := left.pop(0))
-        if left:
-            beside = np.linalg.norm(starts[left] - starts[first], axis=1) < _APART
-            offers = scores[left] * np.where(beside, _SAME_SIDE, 1)
-            order.append(left.pop(offers.argmax()))
-            support[order[-2:]] = offers.max() ** _WEAKER * scores[order[-2:]] ** (1 - _WEAKER)
-    return order, support
+@cache
+def bundled_judges() -> Judges:
+    stored = load_file(WEIGHTS)
+    return Judges(*(Judge(stored[f"{name}.hidden"], stored[f"{name}.out"]) for name in ("link", "real", "count")))
+
+
+def bodies_of(found: Candidates, schema: Schema) -> np.ndarray:
+    return np.flatnonzero(np.isin(found.classes, schema.with_role("body")))[:_MOST_BODIES]
+
+
+def linked(found: Candidates, judge: Judge, schema: Schema) -> tuple[np.ndarray, np.ndarray]:
+    """The row of each limb's likeliest body, or its own row; and the probability that it belongs there."""
+    limb, body, features = link_evidence(found, bodies_of(found, schema), schema)
+    odds = np.exp(judge(features))
+    shares = odds / (1 + np.bincount(limb, odds)[limb])
+    figures, belonging = np.arange(len(found.scores)), np.zeros(len(found.scores))
+    np.maximum.at(belonging, limb, shares)
+    best = (shares == belonging[limb]) & (odds > 1)
+    figures[limb[best]] = body[best]
+    return figures, belonging
+
+
+def assemble(found: Candidates, size_wh: tuple[int, int], schema: Schema, judges: Judges | None = None) -> Annotation:
+    """`found` comes best first, and so do the limbs. A score becomes about the probability that its limb is real."""
+    figures, scores = np.arange(len(found.scores)), found.scores
+    if len(scores) and schema.with_role("body"):
+        judges = judges or bundled_judges()
+        figures, belonging = linked(found, judges.link, schema)
+        chances = judges.real.probabilities(limb_evidence(found, figures, belonging, schema))
+        options = possible_counts(found.classes, figures, chances, schema)
+        scores = settled(chances, options, judges.count(options.features))
+    xy = found.joints[..., XY].clip(found.boxes[:, None, :2], found.boxes[:, None, 2:])
+    xy = xy.clip(0, np.subtract(size_wh, 0.01))
+    keypoints = keypoints_of(xy, found.joints[..., MARKS], schema.slots_of_part[found.classes])
+    limbs = Annotation(size_wh, found.boxes, found.classes, keypoints, figures, scores=scores)
+    return replace(limbs.select(np.argsort(-scores, kind="stable")).clipped(), ignore_xyxy=np.zeros((0, 4)))
+
+
+def sure_limbs(limbs: Annotation, conf: float) -> Annotation:
+    """Those that score `conf` or more, with their figures numbered anew."""
+    sure = limbs if limbs.scores is None else limbs.select(limbs.scores >= conf)
+    return replace(sure, figures=np.unique(sure.figures, return_inverse=True)[1])

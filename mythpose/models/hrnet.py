@@ -1,7 +1,7 @@
 """HRNet-MSFA (Huang et al.): the joints of the one limb, or person, that fills a crop."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -27,6 +27,7 @@ class HrnetArchitecture:
     width: int = 16  # of the finest branch, where no backbone is named
     model: str = HRNET
     literal: bool = False  # attention is not pooled, and it predicts before MSFA as well as after
+    looks: ClassVar[int] = 1
 
 
 class Heatmaps(NamedTuple):

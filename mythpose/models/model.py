@@ -14,7 +14,7 @@ from mythpose.models.fusion import Fusion
 from mythpose.models.head import Head, Raw, decode
 from mythpose.models.literal import LiteralAssb, LiteralFusion
 from mythpose.models.outputs import EMBEDDING, EMBEDDING_HALF
-from mythpose.models.snapping import Heatmaps
+from mythpose.models.snapping import HeatmapHead
 from mythpose.models.vit import VitFeatures
 from thangka_data.core.schema import Schema
 
@@ -65,7 +65,7 @@ class MythPose(nn.Module):
         self.fusions = nn.ModuleList(map(fusion, lows, highs) if architecture.fusion else ())
         values = EMBEDDING + 2 * EMBEDDING_HALF * architecture.kal
         self.head = Head(highs, len(schema.parts), len(schema.joints), values)
-        self.heatmaps = Heatmaps(lows[0] + highs[0], highs[0], len(schema.joints)) if architecture.heatmaps else None
+        self.heatmaps = HeatmapHead(lows[0] + highs[0], highs[0], len(schema.joints)) if architecture.heatmaps else None
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def features(self, pixels: Tensor) -> list[Tensor]:

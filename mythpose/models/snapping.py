@@ -13,7 +13,7 @@ _HEAD_SPREAD = 0.1  # how far the head is usually out
 _LABEL_SPREAD = 0.035
 
 
-class Heatmaps(nn.Sequential):
+class HeatmapHead(nn.Sequential):
     """From maps of stride 8 to (B, K, H / 4, W / 4) logits. Each holds one kind of joint, for all limbs at once."""
 
     def __init__(self, inputs: int, width: int, slots: int) -> None:

@@ -94,7 +94,7 @@ class Run:
         """False if it was stopped by Ctrl-C."""
         if not (self.folder / _PREDICTIONS).exists() and not self._train(log):
             return False
-        model = load_model(self.folder / BEST, str(self.device), refine="none")  # the last, as nothing is validated
+        model = load_model(self.folder / BEST, str(self.device))  # the last, as nothing is validated
         in_process = self.device.type == "cpu" or self.fold.runs_at_once > 1
         found, _ = score_samples(model, self.scored, self.fold.schema, in_process=in_process)
         predictions = {sample.path.name: _packed(limbs) for sample, limbs in zip(self.scored, found)}

@@ -51,7 +51,7 @@ def choose_training(
     if init is None and (backbone or width or paper):
         init = "none"
     elif init is None:
-        init = "starter"
+        init = "starter-small" if not on_crops and (device_type == "cpu" or "vit" in changes) else "starter"
     if on_crops and init == "starter":
         init = "refiner"
     start = None if init == "none" else weights_named(init)

@@ -25,6 +25,7 @@ from thangka_torch.devices import memory_guard
 
 _VALIDATIONS, _LEAST_STEPS_BETWEEN = 10, 40
 _TRAINED_A_VALIDATED = 100  # on a GPU, which trains on an image faster than the CPU scores one
+_CLOSEUPS_A_VALIDATED = 30  # on a CPU, where two looks at a painting cost several close-ups of training
 _SECONDS_BETWEEN_SAVES, _SECONDS_BETWEEN_PICTURES = 120, 300
 _UNTIMED_STEPS, _TIMED_STEPS = 10, 10  # the first ones compile kernels and fill the cache
 _GPU_VALIDATION_COST = 20  # of an image, in training images
@@ -75,9 +76,10 @@ class Loop:
         self.budget = Budget(steps, settings.minutes, latest["seconds"])
         self.share = world.all_max(self.budget.share_used(self.step))[0]
         self._steps_between = _LEAST_STEPS_BETWEEN
-        if not on_cpu:
+        if not on_cpu or settings.on_closeups:
+            trained = _CLOSEUPS_A_VALIDATED if on_cpu else _TRAINED_A_VALIDATED
             (validated,) = world.all_max(len(run_log.validation))  # only the first process has them
-            self._steps_between = max(self._steps_between, int(_TRAINED_A_VALIDATED * validated / images_a_step))
+            self._steps_between = max(self._steps_between, int(trained * validated / images_a_step))
         self._validated = self.share, self.step
         self._saved_at = self._drawn_at = latest["seconds"]
 
@@ -139,7 +141,7 @@ class Loop:
         validations = min(_VALIDATIONS, math.ceil(steps / self._steps_between))
         by_steps = pace * self.settings.mean_cost(self.share) * steps + validations * a_validation
         by_time = 60 * (self.settings.minutes or math.inf) - self.budget.seconds
-        comparison = 2 * a_validation  # with the default model, which may have a refiner
+        comparison = 2 * a_validation  # with the default model, which may be larger
         return max(0, min(by_steps, by_time)) + comparison + _CLOSING_SECONDS
 
     def _device_clock(self) -> float:

@@ -9,7 +9,7 @@ from mythpose.evaluation.metrics import Pool
 from mythpose.evaluation.unseen import seen_by, unseen
 from mythpose.predictor import Predictor
 from mythpose.training.run_log import RunLog, fitness
-from mythpose.weights.choice import BEST, default_weights, describe_models, make_default, refiner_named, run_summaries
+from mythpose.weights.choice import BEST, default_weights, describe_models, make_default, run_summaries
 from thangka_data.core.schema import Schema
 from thangka_data.dataset.folder import Sample
 from thangka_data.errors import ThangkaError
@@ -68,7 +68,7 @@ def _compare(
         return None
     if not schema.same_layout(rival_model.schema):
         return None
-    held_out = unseen(run.validation, seen_by(rival, refiner_named(None, rival)), stored)
+    held_out = unseen(run.validation, seen_by(rival), stored)
     # Training images flatter the run, but one that loses even there is surely worse.
     samples = held_out or training
     samples = samples[:: -(-len(samples) // _MOST_IMAGES)]

@@ -43,7 +43,9 @@ class RunLog:
 
     def predictor(self, learner: Learner) -> Predictor | Refiner:
         engine = TorchEngine(copy.deepcopy(learner.averaged), learner.device)
-        return (Refiner if self.settings.on_crops else Predictor)(engine, learner.model.schema, self.settings.imgsz)
+        if self.settings.on_crops:
+            return Refiner(engine, learner.model.schema, self.settings.imgsz)
+        return Predictor(engine, learner.model.schema, self.settings.imgsz, looks=self.settings.architecture.looks)
 
     def add_start(self, learner: Learner, inherited: Seen) -> None:
         """Score the first weights. They are written only with the next row, so a run that fails leaves nothing."""

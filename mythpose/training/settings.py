@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 
+from mythpose.data.framing import closeup_side
 from mythpose.models.families import Design, design_from
 from mythpose.models.hrnet import HrnetArchitecture
 from mythpose.models.model import Architecture
@@ -91,7 +92,8 @@ def resolved(settings: TrainSettings, device: torch.device, images: int) -> Trai
     imgsz = settings.imgsz or defaults.imgsz
     seen = defaults.images_seen
     if settings.fine_tuning:  # a quarter of the work, whatever the size
-        seen = round(seen / 4 * min(1, defaults.imgsz / imgsz) ** 2)
+        side = closeup_side(imgsz) if settings.on_closeups else imgsz
+        seen = round(seen / 4 * min(1, defaults.imgsz / side) ** 2)
     epochs = min(max(seen // images, defaults.epochs[0]), defaults.epochs[1])
     settings = replace(
         settings,

@@ -15,26 +15,27 @@ from thangka_data.utils.runs import numbered_runs
 RUNS = Path("runs")
 DEFAULT_RUN, REFINER_RUN = RUNS / "train", RUNS / "refiner"
 BEST, LAST, SUMMARY = "best.safetensors", "last.safetensors", "training.json"
-STARTER, STARTER_REFINER = (Path(__file__).with_name(f"{name}.safetensors") for name in ("starter", "refiner"))
-BUNDLED = {"starter": STARTER, "refiner": STARTER_REFINER}
+BUNDLED = {name: Path(__file__).with_name(f"{name}.safetensors") for name in ("starter", "starter-small", "refiner")}
+STARTER, STARTER_SMALL, STARTER_REFINER = BUNDLED.values()
 
 
 def weights_named(weights: StrPath | None) -> Path:
-    """A file, "starter" or "refiner"; or else the default."""
+    """A file or a name in `BUNDLED`; or else the default."""
     if not weights:
         return default_weights()
     return BUNDLED[weights] if isinstance(weights, str) and weights in BUNDLED else Path(weights)
 
 
-def refiner_named(refine: StrPath | None, weights: Path) -> Path | None:
-    """The bundled refiner follows the starter's conventions, so by default it follows only the starter."""
-    if refine is None:
-        return STARTER_REFINER if weights == STARTER else None
-    return None if refine == "none" else weights_named("refiner" if refine == "starter" else refine)
+def refiner_named(refine: StrPath | None) -> Path | None:
+    return None if refine in (None, "none") else weights_named("refiner" if refine == "starter" else refine)
 
 
 def describe_models(weights: Path, refiner: Path | None = None) -> str:
-    bundled = {STARTER: "the starter weights", STARTER_REFINER: "the bundled refiner"}
+    bundled = {
+        STARTER: "the starter weights",
+        STARTER_SMALL: "the small starter weights",
+        STARTER_REFINER: "the bundled refiner",
+    }
     return " and ".join(bundled.get(path, str(path)) for path in (weights, refiner) if path)
 
 

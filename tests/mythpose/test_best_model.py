@@ -14,7 +14,7 @@ from mythpose.training.origin import Origin
 from mythpose.training.promotion import promote
 from mythpose.training.run_log import RunLog, fitness
 from mythpose.training.settings import TrainSettings
-from mythpose.weights.choice import STARTER, default_weights, make_default
+from mythpose.weights.choice import STARTER, STARTER_SMALL, default_weights, make_default
 from mythpose.weights.seen import Seen
 from thangka_data.dataset.folder import load_split
 
@@ -23,7 +23,7 @@ SIDE = 192
 
 @pytest.fixture(scope="module")
 def good():
-    return load_checkpoint(STARTER)[0]
+    return load_checkpoint(STARTER_SMALL)[0]
 
 
 @pytest.fixture(scope="module")

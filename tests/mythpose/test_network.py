@@ -4,12 +4,11 @@ from itertools import product
 import numpy as np
 import pytest
 import torch
-from helpers import ARM, HEAD, SCHEMA, TORSO, assert_same_limbs, fan, limbs, painting
+from helpers import ARM, HEAD, SCHEMA, limbs, painting
 from torch.nn import functional as F
 
 from mythpose.data.targets import collate
 from mythpose.inference.canvas import on_canvas
-from mythpose.inference.decoding import limbs_of
 from mythpose.losses.assignment import assign_anchors
 from mythpose.losses.kal import association_loss
 from mythpose.losses.pose import Loss
@@ -18,7 +17,9 @@ from mythpose.models.folding import folded
 from mythpose.models.fusion import Fusion
 from mythpose.models.head import boxes_of
 from mythpose.models.model import Architecture, MythPose
-from mythpose.weights.choice import STARTER
+from mythpose.models.snapping import heatmap_errors, snapped
+from mythpose.models.vit import is_vit
+from mythpose.weights.choice import STARTER_SMALL
 from thangka_data.errors import ThangkaError
 
 PIXELS = torch.from_numpy(on_canvas([painting(number, 128)[0] for number in range(2)], (128, 128))[0])
@@ -40,7 +41,7 @@ def test_the_baseline_has_the_size_of_yolo11n_pose():
 
 
 def test_fusing_changes_nothing():
-    model = load_checkpoint(STARTER)[0]
+    model = load_checkpoint(STARTER_SMALL)[0]
     expected = model(PIXELS)
     assert (expected.parts - model(0 * PIXELS).parts).abs().max() > 1  # far beyond the tolerance
     torch.testing.assert_close(folded(model)(PIXELS), expected, atol=1e-4, rtol=1e-4)
@@ -56,14 +57,37 @@ def test_timm_backbones_train_and_predict(name):
         torch.testing.assert_close(folded(model).backbone(images), expected, atol=1e-4, rtol=1e-3)
 
 
-@pytest.mark.parametrize("name", ["vit_tiny_patch16_224", "swin_tiny_patch4_window7_224", "inception_v3"])
+@pytest.mark.parametrize("name", ["swin_tiny_patch4_window7_224", "inception_v3"])
 def test_unsuitable_backbones_are_refused_before_the_download(name):
     with pytest.raises(ThangkaError, match="does not give maps"):
         MythPose(Architecture(backbone=name), SCHEMA, pretrained=True)
 
 
+@pytest.mark.parametrize("name", ["test_vit", "deit_tiny_distilled_patch16_224"])
+def test_a_vit_goes_beside_the_backbone(name):
+    assert is_vit(name) and not is_vit("resnet18")
+    model = MythPose(Architecture(width=4, heatmaps=True, vit=name), SCHEMA)
+    Loss(SCHEMA)(model(PIXELS[:, :, :96]), TARGETS).sum().backward()
+    assert all(weight.grad is not None and weight.grad.isfinite().all() for weight in model.parameters())
+    with torch.no_grad():
+        expected = model.eval()(PIXELS)
+        torch.testing.assert_close(folded(model)(PIXELS), expected, atol=1e-4, rtol=1e-3)
+
+
+def test_a_joint_snaps_to_the_near_peak_of_its_own_map_and_image():
+    ys, xs = torch.meshgrid(*[4 * torch.arange(32) + 2] * 2, indexing="ij")
+    peaks = [[(50, 60), (20, 20)], [(44, 54), (20, 20)]]  # two images, each with a peak for another limb
+    maps = [torch.stack([-((xs - x) ** 2 + (ys - y) ** 2) / 8 for x, y in own]).amax(0) for own in peaks]
+    heatmaps = torch.stack([torch.stack([peaked, 0 * peaked]) for peaked in maps])
+    places, boxes = torch.tensor([46.0, 57]).expand(2, 2, 2), torch.tensor([20.0, 30, 70, 80]).expand(2, 4)
+    expected = torch.tensor([[[50.0, 60], [46, 57]], [[44, 54], [46, 57]]])
+    torch.testing.assert_close(snapped(heatmaps, torch.arange(2), places, boxes), expected, atol=0.9, rtol=0)
+    right, wrong = (heatmap_errors(heatmaps, torch.arange(2), truth, boxes)[:, 0] for truth in (expected, places))
+    assert (right < wrong).all()
+
+
 def test_the_fixed_shapes_of_a_gpu_give_the_same_loss():
-    raw = load_checkpoint(STARTER)[0](PIXELS)
+    raw = load_checkpoint(STARTER_SMALL)[0](PIXELS)
     boxes = boxes_of(raw.edges, raw.anchors)
     sparse, dense = (assign_anchors(boxes, raw.parts, raw.anchors, TARGETS, way) for way in (True, False))
     assert sparse.quality.any()
@@ -110,27 +134,3 @@ def test_association_is_equation_23():
     assert loss(limbs(here, there)) == pytest.approx((0.3**2 + 0.6**2) / 2)
     assert loss(limbs(here, here)) == pytest.approx(0.3**2 / 2)
     assert loss(limbs(here), limbs(there)) == 0
-
-
-def decoded(truth, tags=0):
-    """As if three anchors had each found every limb."""
-    joints = np.concatenate([truth.keypoints, np.zeros((len(truth), 10, 5))], 2)
-    joints[..., 4] = np.reshape(tags, (-1, 1))
-    outputs = (np.repeat(array, 3, 0) for array in (truth.boxes_xyxy, np.eye(4)[truth.classes], joints))
-    return limbs_of(*outputs, truth.size_wh, SCHEMA, 0.3)
-
-
-def test_fanned_arms_survive_suppression():
-    assert_same_limbs(decoded(fan(8)), fan(8))
-
-
-@pytest.mark.parametrize("owner", [0, 1])
-def test_embeddings_decide_between_two_near_torsos(owner):
-    embrace = limbs(
-        (TORSO, (100, 100, 200, 220), [(150, 105)]),
-        (TORSO, (180, 100, 280, 220), [(230, 105)]),
-        (ARM, (180, 20, 260, 130), [(190, 120), (230, 80), (250, 30)]),
-    )
-    found = decoded(embrace, [0, 1, owner])
-    (torso,) = found.boxes_xyxy[(found.figures == found.figures[found.classes == ARM]) & (found.classes == TORSO)]
-    assert torso == pytest.approx(embrace.boxes_xyxy[owner])

@@ -23,7 +23,7 @@ PICTURES = [painting(number, 320)[0][:, : 240 - 30 * (number % 3)] for number in
 def predictor():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("mythpose.inference.torch_engine.compute_dtype", lambda _: torch.float32)
-        return Predictor.load("starter", "cpu", 320)
+        return Predictor.load("starter-small", "cpu", 320, "starter", looks=2)
 
 
 @pytest.fixture(scope="module")
@@ -106,6 +106,6 @@ def test_matrix_products_are_the_convolution(kernel, stride, groups, device):
 @pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])
 def test_a_gpu_finds_the_same_limbs(singly, dtype, monkeypatch):
     monkeypatch.setattr("mythpose.inference.torch_engine.compute_dtype", lambda _: dtype)
-    predictor = Predictor.load("starter", "cuda", 320)
+    predictor = Predictor.load("starter-small", "cuda", 320, "starter", looks=2)
     scores = score(singly, predictor(PICTURES), predictor.schema)
     assert scores["oks"] > 95 and scores["precision"] > 95

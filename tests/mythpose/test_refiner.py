@@ -134,7 +134,7 @@ def test_the_exported_refiner_agrees_with_torch(untrained, monkeypatch):
 
 def test_only_the_joints_and_boxes_move():
     pixels = painting(0)[0]
-    plain, sharp = Predictor.load("starter", refine="none")(pixels), Predictor.load("starter")(pixels)
+    plain, sharp = (Predictor.load("starter-small", refine=refine)(pixels) for refine in (None, "starter"))
     assert (plain.keypoints != sharp.keypoints).any() and (plain.keypoints[..., 2] == sharp.keypoints[..., 2]).all()
     assert (plain.classes == sharp.classes).all() and (plain.scores == sharp.scores).all()
 

@@ -12,14 +12,14 @@ from thangka_data.dataset.folder import load_split
 from thangka_data.errors import ThangkaError
 
 
-def both(dataset, recipe, imgsz=256):
+def both(dataset, recipe, imgsz=256, closeups=False):
     schema, samples = load_split(dataset, "train")
-    return (kind(samples, schema, recipe.prepared()[0], imgsz, 24, 0, 1) for kind in (Batches, Plans))
+    return (kind(samples, schema, recipe.prepared()[0], imgsz, 24, 0, 1, closeups) for kind in (Batches, Plans))
 
 
-@pytest.mark.parametrize("scale", [1.0, 0.4])
-def test_a_device_draws_what_opencv_draws(dataset, device, scale):
-    batches, plans = both(dataset, Recipe(RobeSettings(), wear=True, classic=True))
+@pytest.mark.parametrize(("scale", "closeups"), [(1.0, False), (0.4, False), (1.0, True)])
+def test_a_device_draws_what_opencv_draws(dataset, device, scale, closeups):
+    batches, plans = both(dataset, Recipe(RobeSettings(), wear=True, classic=True), closeups=closeups)
     render = Renderer(plans, torch.device(device), 2)
     (expected, labels), (plan, targets) = batches[1, scale], plans[1, scale]
     assert len(plan.sent) and any(plan.blurs) and any(tile.halvings for tile in plan.tiles)

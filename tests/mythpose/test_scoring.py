@@ -12,8 +12,6 @@ import thangka
 from mythpose.evaluation.bootstrap import estimate, score_resamples
 from mythpose.evaluation.metrics import Pool, score, score_image
 from mythpose.evaluation.precision import rankings
-from mythpose.inference.defaults import DEFAULT_CONF
-from mythpose.inference.grouping import assemble
 from thangka_data.core.annotation import merge
 from thangka_data.core.packing import pack
 from thangka_data.formats import coco
@@ -187,15 +185,3 @@ def test_crowded_and_extreme_joints():
     truths = [limbs(head, arm)] * 30 + [limbs(head, folded)]
     groups = score(truths, truths, SCHEMA)["by_group"]
     assert (groups["crowded"]["joints"], groups["extreme"]["joints"]) == (2, 3)
-
-
-@pytest.mark.parametrize(
-    ("extra", "kept"), [([], 2), ([(170, 0.7)], 2), ([(170, 0.7), (230, 0.7)], 4), ([(170, 0.7)] * 2, 2)]
-)
-def test_extra_arms_count_only_in_pairs(extra, kept):
-    arms = [(170, 0.8), (230, 0.8), *extra]
-    classes, scores = np.array([TORSO, HEAD, LEG, LEG, *[ARM] * len(arms)]), np.array([0.8] * 4 + [s for _, s in arms])
-    joints = np.zeros((len(classes), 10, 8))
-    joints[..., 0], joints[..., 1] = np.array([200, 200, 180, 220, *(x for x, _ in arms)])[:, None], 160
-    final = assemble(np.tile([160.0, 150, 240, 260], (len(classes), 1)), classes, scores, joints, SCHEMA)[1]
-    assert (final[classes == ARM] >= DEFAULT_CONF).sum() == kept

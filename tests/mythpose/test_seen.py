@@ -70,7 +70,7 @@ def test_resuming_keeps_to_the_dataset(source, dataset, capsys):
     Path("runs/train").mkdir(parents=True)
     shutil.copy("tiny.safetensors", "runs/train/best.safetensors")  # a quicker rival than the starter
     state = torch.get_rng_state()
-    thangka.train("mine", out="runs/exp1", model="yolo11", imgsz=64, batch=4, epochs=1, device="cpu")
+    thangka.train("mine", out="runs/exp1", model="yolo11", init="none", imgsz=64, batch=4, epochs=1, device="cpu")
     assert "from random weights" in capsys.readouterr().out and (torch.get_rng_state() == state).all()
     resumed = thangka.train(resume=True, epochs=2, device="cpu")
     assert (resumed.dataset, resumed.weights.parent.name, resumed.init) == (Path("mine"), "exp1", "none")

@@ -17,7 +17,7 @@ from mythpose.models.checkpoints import load_checkpoint, save_checkpoint
 from mythpose.models.model import Architecture, MythPose
 from mythpose.predictor import Predictor
 from mythpose.training.learner import Learner
-from mythpose.weights.choice import STARTER
+from mythpose.weights.choice import STARTER_SMALL
 from thangka.training import OPTIONS, choose_recipe, choose_settings
 from thangka_data.core.schema import Schema
 from thangka_data.dataset.content_hash import content_hash
@@ -110,14 +110,14 @@ def test_bad_checkpoints_are_named(dataset):
 
 def test_export_agrees_with_torch():
     """An untrained network gives much the same for any image, so this takes the starter."""
-    assert thangka.export(weights="starter", imgsz=256).difference < 1e-3
+    assert thangka.export(weights="starter-small", imgsz=256).difference < 1e-3
     pixels = painting(0)[0]
     square = np.pad(pixels, ((0, 0), (0, 256 - pixels.shape[1]), (0, 0)))
-    exported, model = Predictor.load("starter.onnx"), load_checkpoint(STARTER)[0]
+    exported, model = Predictor.load("starter-small.onnx"), load_checkpoint(STARTER_SMALL)[0]
     assert len(exported(pixels)) >= 4
     with torch.no_grad():
         expected = model.decode(model(torch.from_numpy(square)[None]))
     for theirs, ours in zip(exported.engine(square[None]), expected, strict=True):
         np.testing.assert_allclose(theirs, ours, atol=0.01)
-    assert seen_by(Path("starter.onnx")) == seen_by(STARTER)
-    assert b"site-packages" not in Path("starter.onnx").read_bytes()
+    assert seen_by(Path("starter-small.onnx")) == seen_by(STARTER_SMALL)
+    assert b"site-packages" not in Path("starter-small.onnx").read_bytes()

@@ -19,7 +19,7 @@ WHOLE = (TORSO, HEAD, ARM, ARM, LEG, LEG)
 
 @pytest.fixture(scope="module")
 def predictor():
-    return Predictor.load("starter", "cpu", 320, "none")
+    return Predictor.load("starter-small", "cpu", 320)
 
 
 @pytest.fixture(autouse=True)

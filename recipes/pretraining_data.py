@@ -1,4 +1,4 @@
-"""The training set of the bundled weights: variations of the real paintings, among synthetic ones."""
+"""The data for pretraining: variations of the real paintings, among synthetic ones."""
 
 from dataclasses import dataclass
 from functools import cache, partial
@@ -62,7 +62,7 @@ def _write(dataset, mixture, out, number):
     return {"file_name": f"{number}.jpg"}, labels
 
 
-def build_starter_data(dataset: Path, out: Path, mixture: Mixture) -> None:
+def build_pretraining_data(dataset: Path, out: Path, mixture: Mixture) -> None:
     """Only COCO files are written. The val split of `dataset` stays the val split."""
     schema, held = load_split(dataset, "val")
     _originals(dataset, mixture.side)  # workers inherit them

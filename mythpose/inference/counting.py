@@ -1,0 +1,60 @@
+"""How many limbs of each part a figure has. Judged one by one, limbs add up to the wrong number too often."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from mythpose.inference.defaults import DEFAULT_CONF
+from mythpose.inference.evidence import ranks_among, roles_of
+from thangka_data.core.schema import Schema
+
+_FAINTEST = 0.02  # a fainter limb is never counted
+_SURE = 0.85  # a surer one always is, however rare its count
+
+
+class Counts(NamedTuple):
+    """A row for each limb that may be counted, by figure, part and score. It stands for the count that ends with it."""
+
+    limbs: np.ndarray  # (Q,)
+    groups: np.ndarray  # (Q,) rows of one figure and part share a number
+    counts: np.ndarray  # (Q,)
+    features: np.ndarray  # (Q, ·)
+
+
+def possible_counts(classes: np.ndarray, figures: np.ndarray, chances: np.ndarray, schema: Schema) -> Counts:
+    """For the figures whose body is likely. `figures` has the row of each limb's body, or its own."""
+    limbs = np.flatnonzero(
+        (figures != np.arange(len(figures))) & (chances >= _FAINTEST) & (chances[figures] >= DEFAULT_CONF)
+    )
+    keys = figures[limbs] * len(schema.parts) + classes[limbs]
+    order = np.lexsort((-chances[limbs], keys))
+    limbs, groups = limbs[order], np.unique(keys[order], return_inverse=True)[1]
+    counts, chance = ranks_among(groups) + 1, chances[limbs].clip(1e-3, 1 - 1e-3)
+    usual = np.array([part.usual or 1 for part in schema.parts])[classes[limbs]]
+    logits = np.log(chance / (1 - chance))
+    total_logits = np.cumsum(logits) - (np.cumsum(logits) - logits)[np.arange(len(limbs)) + 1 - counts]
+    following = np.append(chance[1:] * (groups[1:] == groups[:-1]), 0)[: len(limbs)]
+    features = [
+        *roles_of(classes[limbs], schema),
+        total_logits,  # the log-odds against none, if limbs were independent
+        chance,
+        following,
+        counts == usual,
+        counts < usual,
+        (counts % usual > 0) & (counts > usual),
+        np.log(counts),
+        np.abs(counts - np.bincount(groups, chance)[groups]) / np.sqrt(counts),
+    ]
+    return Counts(limbs, groups, counts, np.stack(features, 1))
+
+
+def settled(chances: np.ndarray, options: Counts, logits: np.ndarray) -> np.ndarray:
+    """Scores that put the likeliest count over the default threshold, and the rest under it, all in their order."""
+    best = np.zeros(len(logits))  # a count of none has the logit zero
+    np.maximum.at(best, options.groups, logits)
+    chosen = np.bincount(options.groups, options.counts * (logits == best[options.groups]))
+    chance, scores = chances[options.limbs], chances.copy()
+    raised = np.maximum(chance, DEFAULT_CONF + chance / 5)
+    lowered = np.minimum(chance, DEFAULT_CONF - (1 - chance) / 10)
+    scores[options.limbs] = np.where((options.counts <= chosen[options.groups]) | (chance >= _SURE), raised, lowered)
+    return scores
