@@ -43,7 +43,11 @@ def tiff_page(file: BinaryIO) -> Iterator["TiffPage"]:
         with tifffile.TiffFile(file) as tiff:
             page = tiff.pages.first
             require_within_limit((page.imagewidth, page.imagelength))
-            if not page.size or page.imagedepth != 1 or page.samplesperpixel > _MOST_CHANNELS:
+            if (
+                not (page.size and page.imagewidth * page.imagelength)
+                or page.imagedepth != 1
+                or page.samplesperpixel > _MOST_CHANNELS
+            ):
                 raise ValueError(f"its shape is {page.shape}")
             yield page
     except (LookupError, TypeError, ArithmeticError) as cause:  # as tifffile meets damaged tags
