@@ -3,6 +3,7 @@ import torch
 from helpers import invoke, save_painting
 from hypothesis import settings
 
+torch.set_num_threads(1)  # the tests run in two processes
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("seeded")
 

@@ -24,7 +24,9 @@ def test_commands_and_links(page):
         command, words = cli.main, shlex.split(line, comments=True)
         while isinstance(command, click.Group) and words:
             command = command.commands[words.pop(0)]
-        assert {word for word in words if word.startswith("--")} <= {o for p in command.params for o in p.opts}, line
+        assert {word for word in words if word.startswith("--")} <= {
+            o for p in command.params for o in p.opts + p.secondary_opts
+        }, line
     for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
         linked = page.parent / target if target else page
         assert linked.exists(), target
