@@ -52,7 +52,7 @@ def engine():
 
 def forward(path, _out):
     """The small starter's network, with nothing made of its output."""
-    engine()(cv2.resize(cv2.imread(path, cv2.IMREAD_REDUCED_COLOR_2), (448, 640))[None])
+    engine()(cv2.resize(cv2.imread(path, cv2.IMREAD_REDUCED_COLOR_2), (448, 640))[None], least_score=1)
 
 
 def learn(folder):
