@@ -1,9 +1,12 @@
+import os
+
 import pytest
 import torch
 from helpers import invoke, save_painting
 from hypothesis import settings
 
 torch.set_num_threads(1)  # the tests run in two processes
+os.environ["OMP_NUM_THREADS"] = "1"  # likewise for the commands that they start
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("seeded")
 
