@@ -5,9 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from mythpose.data.framing import FIGURE_SHARE, figure_boxes
+from mythpose.data.framing import FIGURE_SHARE
 from thangka_data.augment.classic import Placement
 from thangka_data.core.annotation import Annotation, contains
+from thangka_data.core.figures import figure_boxes
 
 _WIDE_SHARE = 0.3  # of the views: as in the first look, at any part of the painting
 _ZOOM, _WIDE_ZOOM = (0.75, 1.25), (0.65, 1.25)

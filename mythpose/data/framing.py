@@ -6,7 +6,6 @@ import numpy as np
 
 from mythpose.models.outputs import padded_side
 from thangka_data.augment.classic import Placement
-from thangka_data.core.annotation import Annotation
 
 CONTEXT = 1.5  # a crop's side over its box's longer side
 FIGURE_SHARE = 0.8  # of a close-up's side: its figure's longer side
@@ -14,12 +13,6 @@ FIGURE_SHARE = 0.8  # of a close-up's side: its figure's longer side
 
 def closeup_side(imgsz: int) -> int:
     return padded_side(imgsz / 2)
-
-
-def figure_boxes(annotation: Annotation) -> np.ndarray:
-    """(F, 4) round all the limbs of each figure, in the order of their numbers."""
-    own = [annotation.boxes_xyxy[annotation.figures == figure] for figure in np.unique(annotation.figures)]
-    return np.reshape([[*boxes[:, :2].min(0), *boxes[:, 2:].max(0)] for boxes in own], (-1, 4))
 
 
 def crop_side(boxes_xyxy: np.ndarray) -> np.ndarray:

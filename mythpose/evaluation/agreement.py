@@ -9,6 +9,7 @@ import numpy as np
 
 from mythpose.evaluation.metrics import PCK_REACH
 from mythpose.evaluation.precision import by_box, closeness, excused, match
+from mythpose.evaluation.ratios import percent
 from thangka_data.core.annotation import ABSENT, Annotation, box_areas
 from thangka_data.core.schema import Schema
 
@@ -138,10 +139,6 @@ def _same_figure(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return np.array([2 * shared[a, b] > max(of_first[a], of_second[b]) for a, b in links], bool)
 
 
-def _percent(shares: np.ndarray) -> float | None:
-    return 100 * float(shares.mean()) if len(shares) else None
-
-
 def by_part(paintings: Sequence[Agreement], schema: Schema) -> dict[str, dict[str, float | None]]:
     pairs = LimbPairs(*map(np.concatenate, zip(*(painting.pairs for painting in paintings))))
     same_figure = np.concatenate([painting.same_figure for painting in paintings])
@@ -157,9 +154,9 @@ def by_part(paintings: Sequence[Agreement], schema: Schema) -> dict[str, dict[st
             "only_a": only_a,
             "only_b": only_b,
             "agreement": 200 * both / drawn if drawn else None,
-            "iou": _percent(pairs.ious[own]),
-            "oks": _percent(pairs.oks[own & pairs.either.any(1)]),
-            "same_figure": _percent(same_figure[own]),
+            "iou": percent(pairs.ious[own]),
+            "oks": percent(pairs.oks[own & pairs.either.any(1)]),
+            "same_figure": percent(same_figure[own]),
         }
     return table
 
@@ -173,8 +170,8 @@ def by_joint(paintings: Sequence[Agreement], schema: Schema) -> dict[str, dict[s
         table[name] = {
             "both": int(both.sum()),
             "only_one": int((either & ~both).sum()),
-            "agreement": _percent(pairs.near[either, slot]),
-            "mean_gap": _percent(pairs.gaps[both, slot]),
-            "same_occluded": _percent(pairs.same_visibility[both, slot]),
+            "agreement": percent(pairs.near[either, slot]),
+            "mean_gap": percent(pairs.gaps[both, slot]),
+            "same_occluded": percent(pairs.same_visibility[both, slot]),
         }
     return table

@@ -21,7 +21,7 @@ from mythpose.evaluation.precision import (
     match,
     match_outcome,
 )
-from mythpose.evaluation.ratios import Ratio, mean_of, sum_by_image, values_of
+from mythpose.evaluation.ratios import Ratio, mean_of, percent, sum_by_image, values_of
 from mythpose.inference.defaults import DEFAULT_CONF
 from thangka_data.core.annotation import ABSENT, HIDDEN, VISIBLE, Annotation
 from thangka_data.core.schema import Schema
@@ -154,7 +154,7 @@ class Pool:
         scores: dict[str, float | None] = {}
         for measure, outcomes in self.outcomes().items():
             precision = np.array(list(curves(outcomes).values())).reshape(-1, len(THRESHOLDS), len(RECALLS))
-            scores |= {f"{measure}_{name}": _percent(precision[:, rows]) for name, rows in MAP_THRESHOLDS.items()}
+            scores |= {f"{measure}_{name}": percent(precision[:, rows]) for name, rows in MAP_THRESHOLDS.items()}
         return scores
 
     def overall(self) -> dict[str, Any]:
@@ -163,7 +163,7 @@ class Pool:
     def of_joints(self, chosen: np.ndarray) -> dict[str, Any]:
         """`chosen` is (K,) slots, or (G, K) joints."""
         placed = chosen & (self.marks > ABSENT)
-        scores = {"pck": _percent(self.near[placed]), "oks": _percent(self.closeness[placed])}
+        scores = {"pck": percent(self.near[placed]), "oks": percent(self.closeness[placed])}
         return {"joints": int(placed.sum())} | scores | values_of(joint_ratios(self.joints, chosen))
 
     def by_figure(self) -> dict[str, dict[str, Any]]:
@@ -184,10 +184,6 @@ class Pool:
         return {tag: Pool(tagged[tag], self.schema) for tag in sorted(tagged)}
 
 
-def _percent(values: Any) -> float | None:
-    return 100 * float(np.mean(values)) if np.size(values) else None
-
-
 def summarise(images: Sequence[ImageScore], schema: Schema) -> dict[str, Any]:
     pool = Pool(images, schema)
     box, pose = map(curves, pool.outcomes().values())
@@ -197,8 +193,8 @@ def summarise(images: Sequence[ImageScore], schema: Schema) -> dict[str, Any]:
     return pool.overall() | {
         "by_part": {
             schema.part_names[part]: {
-                "box_map50": _percent(box[part][0]),
-                "pose_map50": _percent(pose.get(part, [[]])[0]),
+                "box_map50": percent(box[part][0]),
+                "pose_map50": percent(pose.get(part, [[]])[0]),
             }
             for part in box
         },

@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 
 class Ratio(NamedTuple):
@@ -26,3 +27,7 @@ def mean_of(values: np.ndarray, chosen: np.ndarray, rows_an_image: Any) -> Ratio
 
 def values_of(ratios: dict[str, Ratio]) -> dict[str, float | None]:
     return {name: ratio.value() for name, ratio in ratios.items()}
+
+
+def percent(values: ArrayLike) -> float | None:
+    return 100 * float(np.mean(np.asarray(values))) if np.size(values) else None

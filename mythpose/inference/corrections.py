@@ -58,7 +58,7 @@ def _left_out(candidates: Annotation, schema: Schema, conf: float) -> Cause:
 def _unlikely_counts(sure: Annotation, schema: Schema) -> list[Cause]:
     """A figure has the usual number of each part or more, and its arms and legs come in pairs."""
     if not len(sure):
-        return [(float(sum(part.usual or 1 for part in schema.parts)), "nothing found")]
+        return [(float(schema.usual_counts.sum()), "nothing found")]
     causes = []
     for figure in np.unique(sure.figures[np.isin(sure.classes, schema.with_role("body"))]).tolist():
         counts = np.bincount(sure.classes[sure.figures == figure], minlength=len(schema.parts)).tolist()

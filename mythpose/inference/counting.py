@@ -30,9 +30,10 @@ def possible_counts(classes: np.ndarray, figures: np.ndarray, chances: np.ndarra
     order = np.lexsort((-chances[limbs], keys))
     limbs, groups = limbs[order], np.unique(keys[order], return_inverse=True)[1]
     counts, chance = ranks_among(groups) + 1, chances[limbs].clip(1e-3, 1 - 1e-3)
-    usual = np.array([part.usual or 1 for part in schema.parts])[classes[limbs]]
+    usual = schema.usual_counts[classes[limbs]]
     logits = np.log(chance / (1 - chance))
-    total_logits = np.cumsum(logits) - (np.cumsum(logits) - logits)[np.arange(len(limbs)) + 1 - counts]
+    running = np.cumsum(logits)
+    total_logits = running - (running - logits)[np.arange(len(limbs)) + 1 - counts]
     following = np.append(chance[1:] * (groups[1:] == groups[:-1]), 0)[: len(limbs)]
     features = [
         *roles_of(classes[limbs], schema),

@@ -40,13 +40,14 @@ def link_evidence(found: Candidates, bodies: np.ndarray, schema: Schema) -> tupl
 def limb_evidence(found: Candidates, figures: np.ndarray, belonging: np.ndarray, schema: Schema) -> np.ndarray:
     """(N, ·) features. `found` comes best first, `figures` has the row of each one's body, or its own."""
     scores, count = found.scores, len(figures)
-    usual = np.array([part.usual or 1 for part in schema.parts])
+    usual = schema.usual_counts
     varies = np.array([part.kind is not None for part in schema.parts])[found.classes]
     is_body = np.isin(found.classes, schema.with_role("body"))
     rank, before, after, opposite, peers = _among_peers(found, figures, schema)
     is_usual = rank < usual[found.classes]
     strength = np.bincount(figures, scores * is_usual, count)[figures] / usual.sum()
-    extras = np.bincount(figures, scores**2 * (varies & ~is_usual), count)[figures] - scores**2 * (varies & ~is_usual)
+    own_extra = scores**2 * (varies & ~is_usual)
+    extras = np.bincount(figures, own_extra, count)[figures] - own_extra
     features = [
         *roles_of(found.classes, schema),
         varies,
@@ -79,7 +80,7 @@ def _among_peers(found: Candidates, figures: np.ndarray, schema: Schema) -> np.n
     on_left = middles < middles[figures]
     keys = figures * len(schema.parts) + found.classes
     rank, side_rank = ranks_among(keys), ranks_among(2 * keys + on_left)
-    usual = np.array([part.usual or 1 for part in schema.parts])[found.classes]
+    usual = schema.usual_counts[found.classes]
     places, side_places = keys * (len(keys) + 1) + rank, (2 * keys + on_left) * len(keys) + side_rank
     across = side_places + np.where(on_left, -len(keys), len(keys))
     return np.stack(

@@ -33,17 +33,19 @@ class Looking:
         first = self._run([(own[0], partial(_whole_canvas, pixels, own[0])) for own, pixels in zip(views, fitted)])
         found = [[candidates] for candidates in first]
         results = list(first)
+        limbs, changed = {}, set(range(len(images)))
         for choose in (tiles, closeups) if looks > 1 else ():
+            for row in changed:
+                limbs[row] = assemble(results[row], images[row].full_wh, self.schema)
             more = [
-                (row, view)
-                for row, image in enumerate(images)
-                for view in choose(assemble(results[row], image.full_wh, self.schema), self.imgsz, self.engine.square)
+                (row, view) for row in range(len(images)) for view in choose(limbs[row], self.imgsz, self.engine.square)
             ]
             seen = self._run([(view, partial(view.draw, images[row])) for row, view in more])
             for (row, view), candidates in zip(more, seen):
                 views[row].append(view)
                 found[row].append(candidates)
-            for row in {row for row, _ in more}:
+            changed = {row for row, _ in more}
+            for row in changed:
                 results[row] = merged(views[row], found[row], images[row].full_wh, self.schema)
         return results
 

@@ -14,8 +14,6 @@ _CLOSEUP_WEIGHT = 2.0
 
 def merged(views: Sequence[View], found: Sequence[Candidates], size_wh: tuple[int, int], schema: Schema) -> Candidates:
     """The first view is of the whole image. A view that has missed a limb gives it a score of zero."""
-    if len(views) == 1:
-        return found[0]
     pooled = Candidates(*map(np.concatenate, zip(*found)))
     view_of = np.repeat(np.arange(len(views)), [len(own.scores) for own in found])
     weights = np.stack([_weights(view, pooled.boxes, size_wh) for view in views], 1)  # (N, V)

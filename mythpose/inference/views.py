@@ -5,12 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mythpose.data.framing import FIGURE_SHARE, closeup_side, figure_boxes
+from mythpose.data.framing import FIGURE_SHARE, closeup_side
 from mythpose.inference.candidates import Candidates
 from mythpose.inference.canvas import canvas_size
 from mythpose.models.outputs import XY
 from thangka_data.augment.classic import warp
 from thangka_data.core.annotation import Annotation
+from thangka_data.core.figures import figure_boxes
 from thangka_data.core.geometry import is_mirror
 from thangka_data.core.schema import Schema
 from thangka_data.imaging.images import Decoded, fitted_size

@@ -5,12 +5,11 @@ from pathlib import Path
 
 from torch import Tensor
 
-from mythpose.evaluation.unseen import seen_by
 from mythpose.models.checkpoints import load_checkpoint
 from mythpose.models.families import Design, Network, build
 from mythpose.training.settings import TrainSettings
 from mythpose.weights.choice import BUNDLED, describe_models
-from mythpose.weights.seen import Seen
+from mythpose.weights.seen import Seen, load_seen
 from thangka_data.core.schema import Schema, default_schema
 from thangka_data.dataset.folder import require_schema
 from thangka_data.errors import ThangkaError
@@ -46,7 +45,8 @@ def first_network(init: Path | None, settings: TrainSettings, schema: Schema) ->
     if (design := replace(model.architecture, **settings.changes)) != model.architecture:
         model = _rebuilt(model, design)
     imgsz = settings.imgsz or stored["imgsz"]  # what it knows, it knows at its own size
-    return model, replace(settings, architecture=design, imgsz=imgsz, fine_tuning=True), seen_by(init)
+    seen = load_seen(init, stored.get("seen"))
+    return model, replace(settings, architecture=design, imgsz=imgsz, fine_tuning=True), seen
 
 
 def _rebuilt(old: Network, design: Design) -> Network:

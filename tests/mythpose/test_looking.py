@@ -6,13 +6,13 @@ import pytest
 from helpers import HEAD, SCHEMA, TORSO, limbs, painting
 
 from mythpose.data.batches import Batches
-from mythpose.data.framing import figure_boxes
 from mythpose.inference.candidates import Candidates
 from mythpose.inference.merging import merged
 from mythpose.inference.views import View, closeups, tiles, whole_view
 from mythpose.predictor import Predictor
 from thangka_data.augment.recipe import Recipe
 from thangka_data.core.annotation import merge
+from thangka_data.core.figures import figure_boxes
 from thangka_data.core.geometry import transformed
 from thangka_data.dataset.folder import Sample
 from thangka_data.imaging.images import Decoded, encode_image

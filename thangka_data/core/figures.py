@@ -20,11 +20,16 @@ def counted_parts(schema: Schema) -> dict[str, int]:
     return {part.name: index for index, part in enumerate(schema.parts) if part.role != "body"}
 
 
+def figure_boxes(annotation: Annotation) -> np.ndarray:
+    """(F, 4) round all the limbs of each figure, in the order of their numbers."""
+    own = [annotation.boxes_xyxy[annotation.figures == figure] for figure in np.unique(annotation.figures)]
+    return np.reshape([[*boxes[:, :2].min(0), *boxes[:, 2:].max(0)] for boxes in own], (-1, 4))
+
+
 def summarise_figures(limbs: Annotation, schema: Schema) -> list[FigureSummary]:
     summaries = []
-    for number in np.unique(limbs.figures).tolist():
+    for number, box in zip(np.unique(limbs.figures).tolist(), map(tuple, figure_boxes(limbs).tolist())):
         own = limbs.select(limbs.figures == number)
         counts = {name: int((own.classes == part).sum()) for name, part in counted_parts(schema).items()}
-        box = *own.boxes_xyxy[:, :2].min(0).tolist(), *own.boxes_xyxy[:, 2:].max(0).tolist()
         summaries.append(FigureSummary(number, counts, box, None if own.scores is None else float(own.scores.mean())))
     return summaries

@@ -70,6 +70,7 @@ class Schema:
         self._parse_joints(file.parts)
         self.parts = tuple(self._parse_part(part, f"parts[{index}]") for index, part in enumerate(file.parts))
         self.slots_of_part = np.array([[slot in part.slots for slot in range(len(self.joints))] for part in self.parts])
+        self.usual_counts = np.array([part.usual or 1 for part in self.parts])  # in one figure
         self.kinds = [NORMAL, *(part.kind for part in self.parts if part.kind)]
         self.ignore_labels = _names(file.ignore) or ("ignore",)
         self.passed_over_labels = _names(file.passed_over)
