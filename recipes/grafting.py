@@ -7,12 +7,13 @@ import numpy as np
 
 from textures.brush import turn
 from thangka_data.core.annotation import VISIBLE, merge
+from thangka_data.core.figures import NOBODY, partners_of
 from thangka_data.core.geometry import transformed
 from thangka_data.imaging.images import size_of
-from thangka_data.linking.boxes import LIMB_MARGIN
 from thangka_data.synth.pose import fan
 
 _HAND = 0.6  # of the forearm's length
+_PAIRS = (1, 1, 1, 2, 2, 2, 3, 3, 4, 4, 5, 8)  # of further arms
 
 
 def _capsule(shape, start, end, width):
@@ -56,14 +57,21 @@ def _bodies(labels, schema, shape):
 
 
 def _joined(labels, added):
-    whole = merge([labels, *(replace(limb, ignore_xyxy=np.zeros((0, 4))).clipped() for limb in added)])
-    return replace(whole, figures=np.zeros_like(whole.figures))
+    pieces = [labels, *(replace(limb, ignore_xyxy=np.zeros((0, 4))).clipped() for limb in added)]
+    return replace(merge(pieces), figures=np.concatenate([piece.figures for piece in pieces]))
+
+
+def _central_rows(labels, schema, parts):
+    """The central figure's limbs of these parts. A pair has none: whose would the copies seem to be?"""
+    if not len(labels) or (partners_of(labels, schema) != NOBODY).any():
+        return np.zeros(0, int)
+    return np.flatnonzero(np.isin(labels.classes, parts) & (labels.figures == labels.central_figure(schema)))
 
 
 def with_more_arms(pixels, labels, schema, rng):
-    """One to three more pairs, or none if the figure has no two arms of which one is bare."""
+    """One to eight more pairs, or none if the central figure has no two arms of which one is bare."""
     part = schema.part_names.index("arm")
-    slots, rows = list(schema.parts[part].slots), np.flatnonzero(labels.classes == part)
+    slots, rows = list(schema.parts[part].slots), _central_rows(labels, schema, [part])
     marks, arms = labels.keypoints[rows][:, slots, 2], labels.keypoints[rows][:, slots, :2] @ (1, 1j)
     bare = np.flatnonzero((marks[:, 1:] == VISIBLE).all(1))
     if len(rows) != 2 or not marks.all() or not len(bare):
@@ -80,30 +88,33 @@ def with_more_arms(pixels, labels, schema, rng):
         for bone in (0, 1):
             front |= _capsule(pixels.shape, *arm[bone : bone + 2], widths[bone])
     result, added = pixels.copy(), []
-    for pair in fan(rng, rng.choice([1, 1, 1, 2, 2, 3])):
+    for pair in fan(rng, rng.choice(_PAIRS)):
         for arm, headings in zip(arms, pair):
             donor, bones = rng.choice(bare), lengths * rng.uniform(0.8, 1.02, 2) * turn(headings)
             joints = arm[0] + np.cumsum([0, *(bones if arm[0].real > arms[:, 0].real.mean() else -bones.conj())])
             for bone, mask in enumerate(pieces[donor]):
                 matrix = _matrix(*arms[donor, bone : bone + 2], *joints[bone : bone + 2], rng.random() < 0.5)
                 _lay(result, pixels, mask, matrix, front)
-            xy, margin = np.stack([joints.real, joints.imag], 1), LIMB_MARGIN * np.abs(bones).sum()
-            limb = labels.select(rows[donor, None])
+            xy, limb = np.stack([joints.real, joints.imag], 1), labels.select(rows[donor, None])
+            margin = (
+                np.mean(np.diff(limb.boxes_xyxy.reshape(2, 2), axis=0) - np.ptp(limb.keypoints[0, slots, :2], 0)) / 2
+            )
             limb.keypoints[0, slots, :2], limb.boxes_xyxy[0] = xy, [*xy.min(0) - margin, *xy.max(0) + margin]
             added.append(limb)
     return result, _joined(labels, added)
 
 
 def with_more_heads(pixels, labels, schema, rng):
-    """Two narrow side faces, and sometimes a small one above."""
-    rows = np.flatnonzero(np.isin(labels.classes, schema.with_role("face")))
+    """Two or four narrow side faces, and sometimes a small one above."""
+    rows = _central_rows(labels, schema, schema.with_role("face"))
     if len(rows) != 1:
         return pixels, labels
     box = labels.boxes_xyxy[rows[0]]
     centre, size, result, added = (box[:2] + box[2:]) / 2, box[2:] - box[:2], pixels.copy(), []
     mask = cv2.ellipse(np.zeros(pixels.shape[:2], np.uint8), (centre.tolist(), (1.1 * size).tolist(), 0), 1, -1)
     narrow, small = rng.uniform(0.42, 0.65), rng.uniform(0.5, 0.75)
-    places = [((side * narrow, 0.9), (side * (0.48 + 0.47 * narrow), 0)) for side in (-1, 1)]
+    steps = (1, 0) if rng.random() < 0.2 else (0,)  # the outer ones first, as they lie behind
+    places = [((side * narrow, 0.9), (side * (0.48 + (0.47 + step) * narrow), 0)) for step in steps for side in (-1, 1)]
     for scale, offset in places + [((small, small), (0, -rng.uniform(1.1, 1.5)))] * (rng.random() < 0.5):
         matrix = np.column_stack([np.diag(scale), centre + size * offset - centre * scale])
         tinted = pixels[..., rng.permutation(3)] if rng.random() < 0.5 else pixels

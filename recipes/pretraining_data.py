@@ -5,8 +5,7 @@ from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
-from grafting import with_more_arms, with_more_heads
-from variations import bent, recoloured, scenery
+from variations import Variation, scenery, varied
 
 from gan.apply import Damage
 from thangka_data.augment.recipe import Recipe
@@ -45,15 +44,8 @@ def painting(dataset, mixture, number):
     if number >= mixture.real:
         pixels, labels = synthesise(0, number, mixture.side, scenery(pixels, labels, rng) if number % 3 else None)
     else:
-        if rng.random() < mixture.grafted:
-            pixels, labels = with_more_arms(pixels, labels, schema, rng)
-        if rng.random() < mixture.grafted / 4:
-            pixels, labels = with_more_heads(pixels, labels, schema, rng)
-    if rng.random() < 0.8:
-        pixels, labels = bent(pixels, labels, schema, rng)
-    if rng.random() < 0.6:
-        pixels = recoloured(pixels, rng)
-    return Recipe(damage=Damage(), wear=True).paint((pixels, labels), schema, number, _AGED)[0]
+        pixels, labels = Variation(mixture.grafted).graft(pixels, labels, schema, rng)
+    return Recipe(damage=Damage(), wear=True).paint(varied(pixels, labels, schema, rng), schema, number, _AGED)[0]
 
 
 def _write(dataset, mixture, out, number):

@@ -1,14 +1,42 @@
 """Making many paintings of a few: other proportions, other palettes, and real scenery for synthetic figures."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
+from grafting import with_more_arms, with_more_heads
 
 from thangka_data.core.annotation import intersections
-from thangka_data.imaging.images import size_of
+from thangka_data.imaging.images import fitted_size, resize, size_of
 
 _KNOTS, _BEND = 8, 0.011  # of the warp: its knots along each side, and how far they move, in image heights
+
+
+@dataclass(frozen=True)
+class Variation:
+    """As the `transforms` of an augmentation's recipe, it makes copies that are no longer than `side`."""
+
+    grafted: float = 0.3  # the share that is offered extra arms
+    side: int = 1024
+
+    def __call__(self, picture, schema, seed, robes):
+        pixels, labels = picture
+        pixels = resize(pixels, fitted_size(labels.size_wh, min(self.side, max(labels.size_wh))))
+        rng = np.random.default_rng(seed)
+        return varied(*self.graft(pixels, labels.resized(size_of(pixels)), schema, rng), schema, rng)
+
+    def graft(self, pixels, labels, schema, rng):
+        if rng.random() < self.grafted:
+            pixels, labels = with_more_arms(pixels, labels, schema, rng)
+        if rng.random() < self.grafted / 4:
+            pixels, labels = with_more_heads(pixels, labels, schema, rng)
+        return pixels, labels
+
+
+def varied(pixels, labels, schema, rng):
+    if rng.random() < 0.8:
+        pixels, labels = bent(pixels, labels, schema, rng)
+    return recoloured(pixels, rng) if rng.random() < 0.6 else pixels, labels
 
 
 def bent(pixels, labels, schema, rng):
