@@ -17,6 +17,7 @@ import torch
 from safetensors.numpy import save_file
 from torch.nn import functional as F
 
+from mythpose.data.hints import true_hints
 from mythpose.evaluation.metrics import Pool, score_image
 from mythpose.evaluation.precision import THRESHOLDS, by_box, by_joints, excused, match
 from mythpose.inference.candidates import Candidates
@@ -25,15 +26,16 @@ from mythpose.inference.evidence import limb_evidence, link_evidence
 from mythpose.inference.grouping import Judge, Judges, assemble, bodies_of, linked
 from mythpose.inference.looking import Looking
 from mythpose.inference.workers import map_batches
-from mythpose.models.outputs import XY
+from mythpose.models.outputs import BODY, CONSORT, LOG_COUNT, XY
 from mythpose.predictor import Predictor
-from thangka_data.core.annotation import ABSENT, Annotation
+from thangka_data.core.annotation import ABSENT, Annotation, box_areas
 from thangka_data.dataset.folder import load_split
 from thangka_data.utils.memory import tune_memory
 
 FOLDS, RIDGE = 5, 3e-4
 LINK_UNITS, REAL_UNITS, COUNT_UNITS = 8, 12, 4
 SURE = 0.75, 1.0
+BODY_ERROR, CONSORT_ERROR, COUNT_ERROR = 0.25, (0.3, 3), 0.3  # of rough hints: two spreads, and a beta distribution
 ORPHAN_WEIGHT = 0.1  # of the examples in which a limb's own body is withheld, as if it had been missed
 SHOWN = ("box_map50", "pose_map50", "pck", "oks", "arm_count_acc", "many_arm_count_acc", "consort_recall")
 
@@ -44,15 +46,24 @@ def look(predictor, samples):
     return looking.at(images, [image.fitted(predictor.imgsz) for image in images], predictor.looks)
 
 
-def faultless(truths):
-    """Cases of a model that finds every limb, is sure of it, and has no KAL."""
+def faultless(truths, schema):
+    """Cases of a model that finds every limb, is sure of it, and has no KAL. Half of them have rough hints."""
     rng = np.random.default_rng(0)
     for truth in truths:
         middles = (truth.boxes_xyxy[:, None, :2] + truth.boxes_xyxy[:, None, 2:]) / 2
         places = np.where(truth.keypoints[..., 2:] > ABSENT, truth.keypoints[..., XY], middles)
         joints = np.dstack([places, np.ones_like(places)])
         scores, tags = rng.uniform(*SURE, len(truth)), np.zeros((len(truth), 1, 0))
-        yield truth, Candidates(truth.boxes_xyxy, truth.classes, scores, joints, tags).best_first()
+        hints = rough_hints(truth, schema, rng) * rng.choice([1, np.nan])
+        yield truth, Candidates(truth.boxes_xyxy, truth.classes, scores, joints, tags, hints).best_first()
+
+
+def rough_hints(truth, schema, rng):
+    hints, count = true_hints(truth, schema)[0], len(truth)
+    hints[:, BODY] += rng.normal(0, BODY_ERROR, (count, 2)) * np.sqrt(box_areas(truth.boxes_xyxy))[:, None]
+    hints[:, CONSORT] = np.abs(hints[:, CONSORT] - rng.beta(*CONSORT_ERROR, count))
+    hints[:, LOG_COUNT] += rng.normal(0, COUNT_ERROR)
+    return hints
 
 
 def as_annotation(found, size_wh):
@@ -85,7 +96,7 @@ def count_examples(truth, found, link, real, schema):
     """For each count that a real figure may have: the features, its group, and whether it is the true one."""
     figures, belonging = linked(found, link, schema)
     chances = real.probabilities(limb_evidence(found, figures, belonging, schema))
-    options = possible_counts(found.classes, figures, chances, schema)
+    options = possible_counts(found, figures, chances, schema)
     true_figures = np.append(truth.figures, -1)[matches(truth, found, schema, by_box)][figures[options.limbs]]
     true_counts = (
         (truth.figures == true_figures[:, None]) & (truth.classes == found.classes[options.limbs, None])
@@ -175,7 +186,7 @@ def main():
         model = Predictor.load(weights)
         models |= {f"{weights}, looks={looks}:": replace(model, looks=looks) for looks in {1, model.looks}}
     runs = [map_batches(look, model, samples, sizes) for model in models.values()]
-    more_cases = list(faultless([sample.annotation for sample in load_split(args.dataset, "train")[1]]))
+    more_cases = list(faultless([sample.annotation for sample in load_split(args.dataset, "train")[1]], schema))
     for model, predictions in zip(models, cross_validated(truths, runs, more_cases, schema)):
         scores = Pool([score_image(*pair, schema) for pair in zip(truths, predictions)], schema).overall()
         print(model, ", ".join(f"{name} {scores[name]:.1f}" for name in SHOWN if scores.get(name) is not None))

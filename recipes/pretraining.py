@@ -45,7 +45,7 @@ def main(args):
     for name in [name for name in TRAINING if args.only in (None, name)]:
         train = [sys.executable, "-m", "cli", "train", mixed, "--out", args.work / name]
         subprocess.run([*train, *TRAINING[name].split(), *args.options], check=True)
-        save_for_bundling(args.work / name / LAST, args.work / f"{name}.safetensors", seen)
+        save_for_bundling(args.work / name / LAST, args.work / f"{name}.safetensors", seen=seen.dump())
 
 
 if __name__ == "__main__":

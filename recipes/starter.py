@@ -1,4 +1,4 @@
-"""Trains the two bundled starters, with the product's own commands.
+"""Trains the two bundled starters, on paintings and their variations.
 
     python recipes/starter.py LABELME WORK --init FILE
 
@@ -13,14 +13,18 @@ import sys
 from pathlib import Path
 
 from bundling import save_for_bundling
+from variations import Variation
 
 from mythpose.weights.choice import LAST
+from thangka_data.augment.pipeline import augment_dataset
+from thangka_data.augment.recipe import Recipe
 
-STAGES = {  # each goes on from the one before
-    "starter-small": "--closeups --epochs 75",
-    "starter": "--backbone vit_small_patch14_reg4_dinov2.lvd142m --epochs 50",
+STAGES = {  # each goes on from the one before. Its options, and how often it looks by default
+    "starter-small": ("--closeups --epochs 18", 1),
+    "starter": ("--backbone vit_small_patch14_reg4_dinov2.lvd142m --epochs 15", 2),
 }
-SHARED = "--batch 16 --lr 0.003 --without robe"
+SHARED = "--batch 8 --lr 0.002 --without robe"
+VARIATIONS = 5  # of each painting
 SYNTHETIC = "--count 60 --size 800 --seed 0"  # their dense fans are labelled whole, unlike the real ones
 
 
@@ -39,10 +43,11 @@ def main():
     dataset, synthetic, init = args.work / "dataset", args.work / "synthetic", args.init
     thangka("synth", "--out", synthetic / "train", *SYNTHETIC.split())
     thangka("convert", args.labelme, synthetic, "--out", dataset, "--val", args.val, "--test", 0)
-    for name, options in STAGES.items():
+    augment_dataset(dataset, Recipe(transforms=Variation()), VARIATIONS, seed=1)
+    for name, (options, looks) in STAGES.items():
         run = args.work / name
         thangka("train", dataset, "--out", run, "--init", init, *SHARED.split(), *options.split(), *args.options)
-        save_for_bundling(init := run / LAST, args.work / f"{name}.safetensors")
+        save_for_bundling(init := run / LAST, args.work / f"{name}.safetensors", looks=looks)
 
 
 if __name__ == "__main__":

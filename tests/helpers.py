@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -86,3 +87,20 @@ def fan(count):
         xy = np.array([(200 + side * (25 + point.real), 170 + point.imag) for point in np.cumsum(bones)])
         rows.append((ARM, (*xy.min(0) - 15, *xy.max(0) + 15), list(map(tuple, xy))))
     return limbs(*rows)
+
+
+def embrace():
+    """A four-armed figure, and a consort whose torso covers most of his."""
+    pair = limbs(
+        (TORSO, (150, 150, 250, 280), [(200, 155)]),
+        (HEAD, (175, 90, 225, 148), [(212, 112), (188, 112), (200, 128)]),
+        (ARM, (95, 95, 170, 195), [(160, 168), (112, 182), (105, 108)]),
+        (ARM, (230, 95, 305, 195), [(240, 168), (288, 182), (295, 108)]),
+        (ARM, (115, 155, 205, 250), [(160, 168), (128, 225), (192, 238)]),
+        (ARM, (195, 155, 285, 250), [(240, 168), (272, 225), (208, 238)]),
+        (TORSO, (165, 175, 245, 285), [(208, 180)]),
+        (HEAD, (205, 135, 245, 178), [(216, 150), None, (208, 158)]),
+        (ARM, (140, 125, 195, 200), [(185, 190), (150, 170), (172, 135)]),
+        (ARM, (220, 105, 275, 200), [(230, 190), (265, 160), (255, 115)]),
+    )
+    return replace(pair, figures=np.repeat([0, 1], [6, 4]))

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from mythpose.data.hints import nesting, telling_points, true_hints
 from mythpose.models.outputs import STRIDES
 from thangka_data.core.annotation import ABSENT, Annotation
 from thangka_data.core.schema import Schema
@@ -25,6 +26,10 @@ class Targets(NamedTuple):
     boxes: Tensor  # (L, 4)
     keypoints: Tensor  # (L, K, 3)
     figures: Tensor  # (L,)
+    hints: Tensor  # (L, 4)
+    known_hints: Tensor  # (L,)
+    nesting: Tensor  # (L,)
+    telling_points: Tensor  # (L, 2)
     pairs: Tensor  # (Q, 2) labelled joints of one image, each as limb · K + slot; (0, 0) for padding
     ignored: Tensor  # (B, H / IGNORE_STRIDE, W / IGNORE_STRIDE): whether that point lies in an ignore region
     known_parts: Tensor  # (B, P)
@@ -37,6 +42,10 @@ class Targets(NamedTuple):
             boxes=_with_rows(self.boxes, limbs),
             keypoints=_with_rows(self.keypoints, limbs),
             figures=_with_rows(self.figures, limbs),
+            hints=_with_rows(self.hints, limbs),
+            known_hints=_with_rows(self.known_hints, limbs),
+            nesting=_with_rows(self.nesting, limbs),
+            telling_points=_with_rows(self.telling_points, limbs),
             pairs=_with_rows(self.pairs, pairs),
         )
 
@@ -52,12 +61,17 @@ def collate(annotations: Sequence[Annotation], schema: Schema, canvas_wh: tuple[
     counts = [len(annotation) for annotation in limbs]
     starts = np.cumsum([0, *counts])
     parts = range(len(schema.parts))
+    hints, known_hints = zip(*(true_hints(a, schema) for a in limbs))
     return Targets(
         images=torch.arange(len(limbs)).repeat_interleave(torch.tensor(counts)),
         classes=_joined([a.classes for a in limbs]).long(),
         boxes=_joined([a.boxes_xyxy for a in limbs]).float(),
         keypoints=_joined([a.keypoints for a in limbs]).float(),
         figures=_joined([a.figures for a in limbs]).long(),
+        hints=_joined(hints).float(),
+        known_hints=_joined(known_hints),
+        nesting=_joined([nesting(a, schema) for a in limbs]).long(),
+        telling_points=_joined([telling_points(a, schema) for a in limbs]).float(),
         pairs=_joined([start * slots + _joint_pairs(a) for start, a in zip(starts, limbs)]).long(),
         ignored=torch.from_numpy(np.stack([_ignored_points(a, canvas_wh) for a in annotations])),
         known_parts=torch.tensor([[part not in a.unlabelled_parts for part in parts] for a in annotations]),
@@ -65,7 +79,7 @@ def collate(annotations: Sequence[Annotation], schema: Schema, canvas_wh: tuple[
     )
 
 
-def _joined(arrays: list[np.ndarray]) -> Tensor:
+def _joined(arrays: Sequence[np.ndarray]) -> Tensor:
     return torch.from_numpy(np.concatenate(arrays))
 
 

@@ -4,12 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mythpose.models.outputs import XY
+from mythpose.models.outputs import CONSORT, XY
 from thangka_data.core.annotation import box_areas, box_ious
 from thangka_data.core.schema import Schema
 
 _SAME_JOINTS, _SAME_BOX, _SURELY_SAME_BOX = 0.35, 0.5, 0.85
 _AGREEING = 0.5
+_OTHER_BODY = 0.5  # a difference in the probability of being a consort's
 
 
 class Candidates(NamedTuple):
@@ -18,6 +19,7 @@ class Candidates(NamedTuple):
     scores: np.ndarray  # (N,)
     joints: np.ndarray  # (N, K, 4): XY and MARKS
     tags: np.ndarray  # (N, V, E): KAL's embedding of the figure in each of V views; NaN where it was not found
+    hints: np.ndarray  # (N, 4), of the figure; NaN from a model that gives none
 
     def select(self, index: np.ndarray) -> "Candidates":
         return Candidates(*(array[index] for array in self))
@@ -44,16 +46,19 @@ def _telling_slots(part: int, schema: Schema) -> np.ndarray:
 
 
 def compare(
-    rows: np.ndarray, boxes: np.ndarray, joints: np.ndarray, part: int, schema: Schema
+    rows: np.ndarray, boxes: np.ndarray, joints: np.ndarray, hints: np.ndarray, part: int, schema: Schema
 ) -> tuple[np.ndarray, np.ndarray]:
     """For `rows` against all limbs of one part: whether they are the same limb, and near enough to be averaged.
 
-    Fanned arms and crossed legs share most of a box, so they are told apart by their joints.
+    Fanned arms and crossed legs share most of a box, so they are told apart by their joints. The bodies of an
+    embrace are told apart by their hints.
     """
     overlap = box_ious(boxes[rows], boxes)
     same = overlap > _SAME_BOX
     if schema.parts[part].role == "limb" and len(_telling_slots(part, schema)):
         same = (joint_likeness(rows, boxes, joints, part, schema) > _SAME_JOINTS) | (overlap > _SURELY_SAME_BOX)
+    if schema.parts[part].role == "body":
+        same &= ~(np.abs(hints[rows, CONSORT, None] - hints[:, CONSORT]) > _OTHER_BODY)
     agreeing = same & (overlap > _AGREEING)
     themselves = np.arange(len(rows)), rows
     same[themselves] = agreeing[themselves] = True

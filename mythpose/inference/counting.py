@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mythpose.inference.candidates import Candidates
 from mythpose.inference.defaults import DEFAULT_CONF
-from mythpose.inference.evidence import ranks_among, roles_of
+from mythpose.inference.evidence import hinted_log_counts, ranks_among, roles_of, where_hinted
 from thangka_data.core.schema import Schema
 
 _FAINTEST = 0.02  # a fainter limb is never counted
@@ -21,8 +22,9 @@ class Counts(NamedTuple):
     features: np.ndarray  # (Q, ·)
 
 
-def possible_counts(classes: np.ndarray, figures: np.ndarray, chances: np.ndarray, schema: Schema) -> Counts:
+def possible_counts(found: Candidates, figures: np.ndarray, chances: np.ndarray, schema: Schema) -> Counts:
     """For the figures whose body is likely. `figures` has the row of each limb's body, or its own."""
+    classes = found.classes
     limbs = np.flatnonzero(
         (figures != np.arange(len(figures))) & (chances >= _FAINTEST) & (chances[figures] >= DEFAULT_CONF)
     )
@@ -45,6 +47,7 @@ def possible_counts(classes: np.ndarray, figures: np.ndarray, chances: np.ndarra
         (counts % usual > 0) & (counts > usual),
         np.log(counts),
         np.abs(counts - np.bincount(groups, chance)[groups]) / np.sqrt(counts),
+        *where_hinted(np.abs(np.log(counts) - hinted_log_counts(found, figures)[limbs])),
     ]
     return Counts(limbs, groups, counts, np.stack(features, 1))
 

@@ -59,4 +59,5 @@ def open_engine(path: Path, device: str | None, imgsz: int | None) -> Opened:
     if side not in range(32, 4097):
         raise ThangkaError(f"a model cannot see {side!r} px; give a size from 32 to 4096")
     engine = TorchEngine(model, choose_device(device))
-    return Opened(engine, model.schema, padded_side(side) if on_crops else side, on_crops, model.architecture.looks)
+    looks = stored.get("looks", model.architecture.looks)
+    return Opened(engine, model.schema, padded_side(side) if on_crops else side, on_crops, looks)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from mythpose.inference.candidates import Candidates, joint_likeness
-from mythpose.models.outputs import MARGIN, XY
+from mythpose.models.outputs import BODY, CONSORT, LOG_COUNT, MARGIN, XY
 from thangka_data.core.annotation import box_areas, box_ious, intersections
 from thangka_data.core.schema import Schema
 
@@ -23,6 +23,8 @@ def link_evidence(found: Candidates, bodies: np.ndarray, schema: Schema) -> tupl
     reach = np.linalg.norm(starts[limb] - starts[body], axis=1) / sizes[body]
     tag_gaps = np.linalg.norm(found.tags[limb] - found.tags[body], axis=2) / MARGIN  # (Q, V)
     compared = ~np.isnan(tag_gaps) & bool(found.tags.shape[2])
+    miss = np.linalg.norm(found.hints[limb, BODY] - centres[body], axis=1) / sizes[body]
+    consorts = found.hints[:, CONSORT]
     features = [
         *roles_of(found.classes[limb], schema),
         np.sqrt(gap),
@@ -33,6 +35,7 @@ def link_evidence(found: Candidates, bodies: np.ndarray, schema: Schema) -> tupl
         np.where(compared, tag_gaps, 0).sum(1).clip(0, 1.5 * compared.sum(1)) / compared.sum(1).clip(1),
         compared.any(1),
         np.sqrt(found.scores[body]),
+        *where_hinted(miss.clip(0, 1.5), np.abs(consorts[limb] - consorts[body]), consorts[limb] * consorts[body]),
     ]
     return limb, body, np.stack(features, 1)
 
@@ -66,8 +69,22 @@ def limb_evidence(found: Candidates, figures: np.ndarray, belonging: np.ndarray,
         np.sqrt(extras.clip(0)),
         np.log(_sizes(found.boxes) / _sizes(found.boxes[figures])).clip(-3, 3),
         *_rivalry(found, schema),
+        *where_hinted(
+            found.hints[:, CONSORT], varies * (np.log1p(rank) - hinted_log_counts(found, figures)).clip(-1, 1)
+        ),
     ]
     return np.stack(features, 1)
+
+
+def where_hinted(*features: np.ndarray) -> list[np.ndarray]:
+    """Features of the hints: first whether the model gives any, and then each, or zeros."""
+    return [~np.isnan(features[0]), *map(np.nan_to_num, features)]
+
+
+def hinted_log_counts(found: Candidates, figures: np.ndarray) -> np.ndarray:
+    """(N,): how many limbs of its part each one's figure has, as they all tell it. Sure ones count most."""
+    keys, weights = figures * (found.classes.max() + 1) + found.classes, found.scores**2 + 1e-9
+    return np.bincount(keys, weights * found.hints[:, LOG_COUNT])[keys] / np.bincount(keys, weights)[keys]
 
 
 def _among_peers(found: Candidates, figures: np.ndarray, schema: Schema) -> np.ndarray:

@@ -49,12 +49,13 @@ def export_onnx(weights: Path, out: Path, imgsz: int | None) -> float:
     on_crops = isinstance(model, HrnetMsfa)
     shape = (3 if on_crops else 1, side, side, 3)
     pixels = torch.randint(256, shape, dtype=torch.uint8, generator=torch.Generator().manual_seed(0))
+    expected = network(pixels)
     with warnings.catch_warnings(action="ignore"), redirect_stderr(StringIO()):  # the exporter's remarks on itself
         program = torch.onnx.export(
             network,
             (pixels,),
             input_names=["pixels"],
-            output_names=["heatmaps", "marks"] if on_crops else ["boxes", "parts", "joints"],
+            output_names=["heatmaps", "marks"] if on_crops else ["boxes", "parts", "joints", "hints"][: len(expected)],
             dynamic_shapes=({0: "crops"},) if on_crops else None,
             dynamo=True,
             verbose=False,
@@ -67,7 +68,7 @@ def export_onnx(weights: Path, out: Path, imgsz: int | None) -> float:
     program.model.metadata_props["thangka"] = json.dumps(described)
     program.model.metadata_props.update(seen_as_metadata(load_seen(weights, stored.get("seen"))))
     data = program.model_proto.SerializeToString()
-    pairs = zip(OnnxEngine(data)(pixels.numpy()), network(pixels))
+    pairs = zip(OnnxEngine(data)(pixels.numpy()), expected)
     difference = max(float(np.abs(theirs - ours.numpy()).max() / max(1, ours.abs().max())) for theirs, ours in pairs)
     if not difference < _TOLERANCE:
         raise ThangkaError(f"the exported model differs from torch by {difference:.1e}, so it was not written")

@@ -70,7 +70,7 @@ def assemble(found: Candidates, size_wh: tuple[int, int], schema: Schema, judges
         judges = judges or bundled_judges()
         figures, belonging = linked(found, judges.link, schema)
         chances = judges.real.probabilities(limb_evidence(found, figures, belonging, schema))
-        options = possible_counts(found.classes, figures, chances, schema)
+        options = possible_counts(found, figures, chances, schema)
         scores = settled(chances, options, judges.count(options.features))
     xy = found.joints[..., XY].clip(found.boxes[:, None, :2], found.boxes[:, None, 2:])
     xy = xy.clip(0, np.subtract(size_wh, 0.01))

@@ -57,8 +57,8 @@ class Looking:
         found, most = {}, batch_size(self.engine)
         for batch in (rows[start : start + most] for rows in alike.values() for start in range(0, len(rows), most)):
             outputs = self.engine(np.stack([jobs[row][1]() for row in batch]), self.least_score / VOTING_MARGIN)
-            for row, boxes, probabilities, joints in zip(batch, *outputs):
-                candidates = candidates_of(boxes, probabilities, joints, self.schema, self.least_score)
+            for row, *own in zip(batch, *outputs):
+                candidates = candidates_of(own, self.schema, self.least_score)
                 found[row] = jobs[row][0].in_image(candidates, self.schema)
         return [found[row] for row in range(len(jobs))]
 

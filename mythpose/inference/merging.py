@@ -28,11 +28,11 @@ def merged(views: Sequence[View], found: Sequence[Candidates], size_wh: tuple[in
     voters[limb, view_of[members]] = weights[members, view_of[members]]
     tags = np.full((len(groups), len(views), pooled.tags.shape[2]), np.nan)
     tags[limb, view_of[members]] = pooled.tags[members, 0]
-    boxes, joints = (
-        weighted_means(values[members], votes[members], starts) for values in (pooled.boxes, pooled.joints)
+    boxes, joints, hints = (
+        weighted_means(own[members], votes[members], starts) for own in (pooled.boxes, pooled.joints, pooled.hints)
     )
     scores = np.add.reduceat(votes[members], starts) / voters.sum(1)
-    return Candidates(boxes, pooled.classes[leaders], scores, joints, tags).best_first()
+    return Candidates(boxes, pooled.classes[leaders], scores, joints, tags, hints).best_first()
 
 
 def _weights(view: View, boxes_xyxy: np.ndarray, size_wh: tuple[int, int]) -> np.ndarray:
@@ -45,10 +45,10 @@ def _groups(pooled: Candidates, view_of: np.ndarray, votes: np.ndarray, part: in
     """For each limb of this part, its rows: at most one from each view, and the strongest first."""
     rows = np.flatnonzero((pooled.classes == part) & (votes > 0))
     rows = rows[np.argsort(-votes[rows], kind="stable")]
-    boxes, joints, free = pooled.boxes[rows], pooled.joints[rows], np.ones(len(rows), bool)
+    own, free = pooled.select(rows), np.ones(len(rows), bool)
     groups = []
     for block in np.array_split(np.arange(len(rows)), 1 + len(rows) // 256):  # to bound the memory
-        for leader, same in zip(block, compare(block, boxes, joints, part, schema)[0]):
+        for leader, same in zip(block, compare(block, own.boxes, own.joints, own.hints, part, schema)[0]):
             if free[leader]:
                 alike = np.flatnonzero(same & free)
                 group = alike[np.sort(np.unique(view_of[rows[alike]], return_index=True)[1])]

@@ -8,7 +8,7 @@ import numpy as np
 from mythpose.data.framing import FIGURE_SHARE, closeup_side
 from mythpose.inference.candidates import Candidates
 from mythpose.inference.canvas import canvas_size
-from mythpose.models.outputs import XY
+from mythpose.models.outputs import BODY, XY
 from thangka_data.augment.classic import warp
 from thangka_data.core.annotation import Annotation
 from thangka_data.core.figures import figure_boxes
@@ -46,7 +46,9 @@ class View:
     def in_image(self, found: Candidates, schema: Schema) -> Candidates:
         joints = found.joints[:, schema.flips] if is_mirror(self.matrix) else found.joints.copy()
         joints[..., XY] = self._points_in_image(joints[..., XY])
-        return found._replace(boxes=self._boxes_in_image(found.boxes), joints=joints)
+        hints = found.hints.copy()
+        hints[:, BODY] = self._points_in_image(hints[:, BODY])
+        return found._replace(boxes=self._boxes_in_image(found.boxes), joints=joints, hints=hints)
 
     def holds(self, boxes_xyxy: np.ndarray, size_wh: tuple[int, int]) -> np.ndarray:
         """(N,): whether it shows all that the image shows of each box."""

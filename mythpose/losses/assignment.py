@@ -7,11 +7,13 @@ from torch import Tensor
 
 from mythpose.data.targets import Targets
 from mythpose.models.boxes import box_iou
+from mythpose.models.head import BINS
 from mythpose.models.outputs import STRIDES
 
 _ANCHORS_A_LIMB = 10
 _SCORE_POWER, _OVERLAP_POWER = 0.5, 4
 _LEAST_SIDE = 1.5 * STRIDES[0]  # a side face may be smaller than a cell, and still needs an anchor
+_FINEST_REACH = 2 * (BINS - 1) * STRIDES[0]  # the longest side that the finest stride can give
 
 
 class Assignment(NamedTuple):
@@ -24,10 +26,14 @@ class Assignment(NamedTuple):
 
 
 @torch.no_grad()
-def assign_anchors(boxes: Tensor, logits: Tensor, anchors: Tensor, targets: Targets, sparse: bool) -> Assignment:
+def assign_anchors(
+    boxes: Tensor, logits: Tensor, anchors: Tensor, targets: Targets, sparse: bool, literal: bool = False
+) -> Assignment:
     """`boxes` is (B, A, 4) and `logits` (B, A, P). `sparse` does less work, in shapes that depend on the labels."""
     images, parts, true_boxes = targets.images, targets.classes.clamp(0), targets.boxes
     inside = _holds(true_boxes, anchors) & (targets.classes >= 0)[:, None]  # (L, A)
+    if not literal:
+        inside = _shared_out(inside, anchors, targets, logits.shape[2])
     if sparse:
         limb, anchor = inside.nonzero(as_tuple=True)
         alignments = boxes.new_zeros(inside.shape)
@@ -56,6 +62,22 @@ def _holds(boxes: Tensor, anchors: Tensor) -> Tensor:
     low, high = (centres - halves)[..., None], (centres + halves)[..., None]
     xs, ys = anchors[:, 0], anchors[:, 1]
     return (xs > low[:, 0]) & (xs < high[:, 0]) & (ys > low[:, 1]) & (ys < high[:, 1])
+
+
+def _shared_out(inside: Tensor, anchors: Tensor, targets: Targets, parts: int) -> Tensor:
+    """(L, A): anchors in several boxes of one part go to the nearest limb, or a fan's arms would all want the same.
+
+    A consort's body lies within her partner's. Hers is taught at the finest stride, and his at the others.
+    """
+    nesting, (xs, ys) = targets.nesting[:, None], targets.telling_points.T[..., None]
+    is_finest = anchors[:, 2] == STRIDES[0]
+    in_reach = (targets.boxes[:, 2:] - targets.boxes[:, :2]).amax(1, keepdim=True) < _FINEST_REACH
+    allowed = inside & ~torch.where(is_finest, nesting < 0, (nesting > 0) & in_reach)
+    nearness = allowed / (1 + (anchors[:, 0] - xs).square() + (anchors[:, 1] - ys).square())
+    rivals = targets.images * parts + targets.classes.clamp(0)
+    nearest = nearness.new_zeros(len(targets.ignored) * parts, len(anchors))
+    nearest.scatter_reduce_(0, rivals[:, None].expand_as(nearness), nearness, "amax")
+    return allowed & (nearness == nearest[rivals])
 
 
 def _alignment(true_boxes: Tensor, boxes: Tensor, logits: Tensor) -> Tensor:

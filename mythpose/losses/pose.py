@@ -12,8 +12,8 @@ from mythpose.losses.assignment import Assignment, assign_anchors
 from mythpose.losses.kal import association_loss
 from mythpose.losses.structure import StructuralLoss, masked_mean
 from mythpose.models.boxes import box_area, box_iou
-from mythpose.models.head import BINS, Raw, boxes_of, places_of
-from mythpose.models.outputs import EMBEDDING, MARKS, XY
+from mythpose.models.head import BINS, Raw, boxes_of, in_box_sizes, places_of
+from mythpose.models.outputs import BODY, CONSORT, EMBEDDING, LOG_COUNT, MARKS, XY
 from mythpose.models.snapping import heatmap_errors
 from thangka_data.core.annotation import ABSENT, HIDDEN
 from thangka_data.core.schema import Schema
@@ -32,6 +32,7 @@ class _Scales(NamedTuple):
 
 
 _OUR_SCALES = _Scales(overlap=2.0, edges=0.5, places=6.0, marks=0.5, association=0.6)
+_BODY_SCALE, _COUNT_SCALE = 0.5, 0.5  # against the hint of a consort
 
 
 class Loss(nn.Module):
@@ -46,7 +47,7 @@ class Loss(nn.Module):
     def forward(self, raw: Raw, targets: Targets) -> Tensor:
         """The weighted terms. On a GPU, no shape depends on the labels' values."""
         all_boxes = boxes_of(raw.edges.detach(), raw.anchors)
-        given = assign_anchors(all_boxes, raw.parts, raw.anchors, targets, sparse=all_boxes.is_cpu)
+        given = assign_anchors(all_boxes, raw.parts, raw.anchors, targets, all_boxes.is_cpu, self.literal)
         # From here on there is a row for each of a limb's anchors. Those that it did not win weigh nothing.
         limb = torch.arange(len(given.cells), device=all_boxes.device).repeat_interleave(given.cells.shape[1])
         total = given.quality.sum().clamp(1)
@@ -59,11 +60,15 @@ class Loss(nn.Module):
         box = self.scales.overlap * _ciou_loss(boxes, true_boxes)
         box = box + self.scales.edges * _edge_loss(edges, anchors, true_boxes)
         joint = self._joint_loss(joints, boxes.detach(), true_boxes, true_joints, known[limb])
+        association = self.scales.association * _association(joints, targets, given, self.literal)
+        if raw.hints is not None:
+            hints = _hint_loss(_at(raw.hints, given.cells), boxes.detach(), targets.hints[limb])
+            association = association + (hints * targets.known_hints[limb] * shares).sum()
         terms = [
             (box * shares).sum(),
             _class_loss(raw, targets, given) / total,
             (joint * shares).sum() + _heatmap_loss(raw, targets),
-            self.scales.association * _association(joints, targets, given, self.literal),
+            association,
         ]
         if self.structure:
             bones = self.structure(places_of(joints, boxes.detach()), true_joints, true_boxes)
@@ -87,6 +92,13 @@ def _heatmap_loss(raw: Raw, targets: Targets) -> Tensor | float:
     errors = heatmap_errors(raw.heatmaps, targets.images, targets.keypoints[..., XY], targets.boxes)
     placed = targets.keypoints[..., 2] > ABSENT
     return (errors * placed).sum() / placed.sum().clamp(1)
+
+
+def _hint_loss(hints: Tensor, boxes: Tensor, truth: Tensor) -> Tensor:
+    body = F.smooth_l1_loss(hints[:, BODY], in_box_sizes(truth[:, BODY], boxes), reduction="none", beta=0.1).mean(1)
+    consort = F.binary_cross_entropy_with_logits(hints[:, CONSORT], truth[:, CONSORT], reduction="none")
+    count = F.smooth_l1_loss(hints[:, LOG_COUNT], truth[:, LOG_COUNT], reduction="none", beta=0.3)
+    return _BODY_SCALE * body + consort + _COUNT_SCALE * count
 
 
 def _at(outputs: Tensor, cells: Tensor) -> Tensor:

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from mythpose.models.blocks import Conv
-from mythpose.models.outputs import EMBEDDING, MARKS, STRIDES, XY
+from mythpose.models.outputs import BODY, CONSORT, EMBEDDING, HINTS, LOG_COUNT, MARKS, STRIDES, XY
 from mythpose.models.snapping import snapped
 
 BINS = 16  # a box's edge is a distribution over this many strides (DFL)
@@ -18,6 +18,7 @@ class Raw(NamedTuple):
     joints: Tensor  # (B, A, K, values)
     anchors: Tensor  # (A, 3): x, y and stride, in pixels
     heatmaps: Tensor | None = None  # (B, K, H / 4, W / 4) logits
+    hints: Tensor | None = None  # (B, A, 4)
 
 
 def boxes_of(edges: Tensor, anchors: Tensor) -> Tensor:
@@ -33,6 +34,17 @@ def places_of(joints: Tensor, boxes_xyxy: Tensor) -> Tensor:
     return (low + high) / 2 + joints[..., XY] * (high - low) / 2
 
 
+def in_box_sizes(points: Tensor, boxes_xyxy: Tensor) -> Tensor:
+    """(N, 2): the way from the middle of each box to a point."""
+    middles, sizes = _middles_and_sizes(boxes_xyxy)
+    return (points - middles) / sizes
+
+
+def _middles_and_sizes(boxes_xyxy: Tensor) -> tuple[Tensor, Tensor]:
+    low, high = boxes_xyxy[:, :2], boxes_xyxy[:, 2:]
+    return (low + high) / 2, (high - low).mean(1, keepdim=True).clamp(1)
+
+
 def decode(raw: Raw) -> tuple[Tensor, ...]:
     """`decode_anchors` for every anchor, each as (B, A, ...)."""
     count, anchors = raw.parts.shape[:2]
@@ -40,17 +52,22 @@ def decode(raw: Raw) -> tuple[Tensor, ...]:
     return tuple(values.unflatten(0, (count, anchors)) for values in decode_anchors(raw, cells))
 
 
-def decode_anchors(raw: Raw, cells: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+def decode_anchors(raw: Raw, cells: Tensor) -> tuple[Tensor, ...]:
     """Boxes, part probabilities, and joints with pixels and probabilities in place of their first four values.
 
-    `cells` is (N,): image · A + anchor.
+    Hints follow, likewise, if the model gives them. `cells` is (N,): image · A + anchor.
     """
     edges, parts, joints = (values.flatten(0, 1)[cells].float() for values in (raw.edges, raw.parts, raw.joints))
     boxes = boxes_of(edges, raw.anchors[cells % len(raw.anchors)])
     places = places_of(joints, boxes)
     if raw.heatmaps is not None:
         places = snapped(raw.heatmaps, cells // len(raw.anchors), places, boxes)
-    return boxes, parts.sigmoid(), torch.cat([places, joints[..., MARKS].sigmoid(), joints[..., EMBEDDING:]], -1)
+    decoded = boxes, parts.sigmoid(), torch.cat([places, joints[..., MARKS].sigmoid(), joints[..., EMBEDDING:]], -1)
+    if raw.hints is None:
+        return decoded
+    hints, (middles, sizes) = raw.hints.flatten(0, 1)[cells].float(), _middles_and_sizes(boxes)
+    bodies = middles + hints[:, BODY] * sizes
+    return *decoded, torch.cat([bodies, hints[:, CONSORT, None].sigmoid(), hints[:, LOG_COUNT, None]], 1)
 
 
 def _last(inputs: int, bias: Tensor) -> nn.Conv2d:
@@ -61,7 +78,7 @@ def _last(inputs: int, bias: Tensor) -> nn.Conv2d:
 
 
 class Head(nn.Module):
-    def __init__(self, widths: list[int], parts: int, slots: int, values: int) -> None:
+    def __init__(self, widths: list[int], parts: int, slots: int, values: int, hints: bool) -> None:
         super().__init__()
         self.slots = slots
         wide, narrow = widths[0], widths[0] // 2
@@ -82,16 +99,23 @@ class Head(nn.Module):
             nn.Sequential(Conv(width, narrow, 3), Conv(narrow, narrow, 3), _last(narrow, torch.zeros(slots * values)))
             for width in widths
         )
+        first_hints = torch.zeros(HINTS)
+        first_hints[CONSORT] = -3.0
+        self.hints = nn.ModuleList(
+            nn.Sequential(Conv(width, narrow), _last(narrow, first_hints.clone())) for width in widths if hints
+        )
 
     def forward(self, maps: list[Tensor]) -> Raw:
-        edges, parts, joints = (
-            torch.cat([branch(level).permute(0, 2, 3, 1).flatten(1, 2) for branch, level in zip(branches, maps)], 1)
-            for branches in (self.edges, self.parts, self.joints)
-        )
+        edges, parts, joints = (_by_anchor(branches, maps) for branches in (self.edges, self.parts, self.joints))
         anchors = []
         for level, stride in zip(maps, STRIDES):
             ys, xs = torch.meshgrid(
                 *(torch.arange(side, device=level.device) for side in level.shape[2:]), indexing="ij"
             )
             anchors.append(stride * torch.stack([xs + 0.5, ys + 0.5, torch.ones_like(xs + 0.5)], 2).flatten(0, 1))
-        return Raw(edges.unflatten(2, (4, BINS)), parts, joints.unflatten(2, (self.slots, -1)), torch.cat(anchors))
+        raw = Raw(edges.unflatten(2, (4, BINS)), parts, joints.unflatten(2, (self.slots, -1)), torch.cat(anchors))
+        return raw._replace(hints=_by_anchor(self.hints, maps)) if self.hints else raw
+
+
+def _by_anchor(branches: nn.ModuleList, maps: list[Tensor]) -> Tensor:
+    return torch.cat([branch(level).permute(0, 2, 3, 1).flatten(1, 2) for branch, level in zip(branches, maps)], 1)

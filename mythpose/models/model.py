@@ -27,6 +27,7 @@ class Architecture:
     backbone: str | None = None  # a timm model
     width: int = 16  # of the first layer
     heatmaps: bool = False  # joints are snapped to them
+    hints: bool = False  # each limb says what it can of its figure
     vit: str | None = None  # a timm vision transformer, beside the backbone
     closeups: bool = False  # it is trained on close-ups of figures, and so can look twice
     literal: bool = False  # ASSB and fusion are as the paper writes them, and images are square
@@ -64,7 +65,7 @@ class MythPose(nn.Module):
         fusion = LiteralFusion if architecture.literal else Fusion
         self.fusions = nn.ModuleList(map(fusion, lows, highs) if architecture.fusion else ())
         values = EMBEDDING + 2 * EMBEDDING_HALF * architecture.kal
-        self.head = Head(highs, len(schema.parts), len(schema.joints), values)
+        self.head = Head(highs, len(schema.parts), len(schema.joints), values, architecture.hints)
         self.heatmaps = HeatmapHead(lows[0] + highs[0], highs[0], len(schema.joints)) if architecture.heatmaps else None
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 

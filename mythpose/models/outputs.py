@@ -9,6 +9,9 @@ STRIDES, HEATMAP_STRIDE = (8, 16, 32), 4
 # The values of one joint. The embedding follows them, if the model has KAL.
 XY, MARKS, EMBEDDING = slice(0, 2), slice(2, 4), 4
 EMBEDDING_HALF = 2  # the first half groups by figure, the second by limb
+# A limb's hints of its figure: the middle of its body; whether it is a consort; the log of its count of this part.
+BODY, CONSORT, LOG_COUNT = slice(0, 2), 2, 3
+HINTS = 4
 MARGIN = 1.0  # m of Eq. 23
 COINCIDENT = 1.0  # pixels: joints this near are one point, such as a shared shoulder
 

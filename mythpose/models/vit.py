@@ -11,6 +11,7 @@ from mythpose.models.blocks import Conv
 from mythpose.models.outputs import STRIDES
 
 _DEPTHS = (3 / 6, 4 / 6, 5 / 6)  # the blocks that are read. Later ones are dropped, which saves a sixth of the file
+_FROZEN_SHARE = 0.3
 _MOST_UNFUSED_PIXELS = 800**2
 _FIRST_GAIN = 0.3  # beside a trained backbone, it starts as a correction
 
@@ -29,6 +30,8 @@ class VitFeatures(Normalise):
         super().__init__(model := timm_model(name, pretrained, dynamic_img_size=True, num_classes=0))
         self.blocks = [max(0, round(depth * len(model.blocks)) - 1) for depth in _DEPTHS]
         self.blocks = model.prune_intermediate_layers(sorted(set(self.blocks)))
+        model.requires_grad_(False)  # the first blocks learn little, and cost as much as the others
+        model.blocks[round(_FROZEN_SHARE * len(model.blocks)) :].requires_grad_(True)
         self.pretrained, wide = model, widths[2]
         self.join = Conv(len(self.blocks) * model.embed_dim, wide)
         self.adapters = nn.ModuleList(

@@ -37,13 +37,13 @@ def choose_training(
         raise UsageError("--closeups is for whole figures; hrnet-msfa sees one limb at a time")
     changes: dict[str, Any] = {name: False for name in modules if model == "yolo11" or name in without}
     if model == "yolo11":
-        changes["heatmaps"] = False
+        changes["heatmaps"] = changes["hints"] = False
     if closeups is not None and not on_crops:
         changes["closeups"] = closeups
     if backbone and not on_crops and is_vit(backbone):  # it goes beside the convolutional one
         changes["vit"], backbone = backbone, None
     paper = options["preset"] == "paper"
-    design: Design = Architecture(backbone=backbone, heatmaps=not paper)
+    design: Design = Architecture(backbone=backbone, heatmaps=not paper, hints=not paper)
     if on_crops:
         design = HrnetArchitecture(backbone=backbone, width=width or (16 if device_type == "cpu" else 32))
     if (backbone or width) and init not in (None, "none"):

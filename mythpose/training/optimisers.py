@@ -9,13 +9,14 @@ import torch
 from torch import Tensor, nn
 
 from mythpose.models.families import Network
+from mythpose.models.model import MythPose
 from mythpose.training.settings import TrainSettings
 from thangka_torch.graphs import side_by_side
 from thangka_torch.optimisers import fused_adam
 
 _RATE, _ADAM_RATE = 6e-3, 1e-3
 _PRETRAINED_SHARE, _FINE_TUNING_SHARE = 0.1, 0.2  # of the rate: for a timm backbone, and for a whole checkpoint
-_VIT_SHARE = 0.006
+_VIT_SHARE, _VIT_DECAY = 0.025, 0.8  # for its last block; and for each block, of the next one's
 _USUAL_BATCH = 16
 _DECAY = 0.05
 _WARM_UP, _COOL_DOWN = 0.03, 0.6  # shares of the run
@@ -78,17 +79,17 @@ def _orthogonal(matrices: Tensor) -> Tensor:
 def make_optimisers(model: Network, settings: TrainSettings, dtype: torch.dtype) -> list[torch.optim.Optimizer]:
     device = next(model.parameters()).device
     normed = {conv.weight for conv in model.modules() if isinstance(conv, nn.Conv2d) and conv.bias is None}
-    hidden, pretrained, vit, rest = list[Tensor](), list[Tensor](), list[Tensor](), list[Tensor]()
+    hidden, pretrained, rest = list[Tensor](), list[Tensor](), list[Tensor]()
     for name, weight in model.named_parameters():
         if name.startswith("vit.pretrained."):
-            vit.append(weight.requires_grad_(device.type != "cpu"))  # its gradients would double a CPU's step
-        elif settings.optimiser == "adam":
+            continue
+        if settings.optimiser == "adam":
             rest.append(weight)
         elif model.architecture.backbone and (".pretrained." in name or name.startswith("trunk.")):
             pretrained.append(weight)
         else:
             (hidden if weight in normed and weight.shape[1] > 3 else rest).append(weight)
-    vits: list[dict[str, Any]] = [{"params": vit, "lr": _RATE * _VIT_SHARE}] if vit else []
+    vits = _vit_groups(model)
     if settings.optimiser == "adam":
         rate = _ADAM_RATE
         optimisers: list[torch.optim.Optimizer] = [fused_adam([{"params": rest}, *vits], rate, (0.9, 0.999), device)]
@@ -109,6 +110,15 @@ def make_optimisers(model: Network, settings: TrainSettings, dtype: torch.dtype)
             group["full_rate"] = group["lr"] * share
             group["lr"] = torch.zeros((), device=device)  # a replayed step would not see a new number
     return optimisers
+
+
+def _vit_groups(model: Network) -> list[dict[str, Any]]:
+    blocks = model.vit.pretrained.blocks if isinstance(model, MythPose) and model.vit else []
+    return [
+        {"params": list(block.parameters()), "lr": _RATE * _VIT_SHARE * _VIT_DECAY**depth}
+        for depth, block in enumerate(blocks[::-1])
+        if next(block.parameters()).requires_grad
+    ]
 
 
 def set_rates(optimisers: list[torch.optim.Optimizer], share_used: float, cosine: bool, warm_up: bool = True) -> None:

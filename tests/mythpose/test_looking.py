@@ -6,6 +6,7 @@ import pytest
 from helpers import HEAD, SCHEMA, TORSO, limbs, painting
 
 from mythpose.data.batches import Batches
+from mythpose.data.hints import true_hints
 from mythpose.inference.candidates import Candidates
 from mythpose.inference.merging import merged
 from mythpose.inference.views import View, closeups, tiles, whole_view
@@ -22,9 +23,8 @@ FACE = (HEAD, (100, 100, 160, 170), [(145, 125), (115, 125), (130, 145)])
 
 def as_candidates(labels, score=0.8):
     joints = np.dstack([labels.keypoints, np.zeros(labels.keypoints.shape[:2])])
-    return Candidates(
-        labels.boxes_xyxy, labels.classes, np.full(len(labels), score), joints, np.zeros((len(labels), 1, 2))
-    )
+    scores, tags = np.full(len(labels), score), np.zeros((len(labels), 1, 2))
+    return Candidates(labels.boxes_xyxy, labels.classes, scores, joints, tags, true_hints(labels, SCHEMA)[0])
 
 
 def as_found(labels):
@@ -41,6 +41,7 @@ def test_a_mirrored_closeup_leads_back_to_the_same_pixels_and_names():
     back = view.in_image(as_candidates(seen), SCHEMA)
     assert back.boxes == pytest.approx(labels.boxes_xyxy)
     assert back.joints[0, :3, :2] == pytest.approx(labels.keypoints[0, :3, :2])
+    assert back.hints[0] == pytest.approx([130, 225, 0, 0])
 
 
 @pytest.mark.parametrize(("left", "score"), [(0, 0.4), (120, 0.8)])

@@ -19,6 +19,8 @@ from mythpose.models.head import boxes_of
 from mythpose.models.model import Architecture, MythPose
 from mythpose.models.snapping import heatmap_errors, snapped
 from mythpose.models.vit import is_vit
+from mythpose.training.optimisers import make_optimisers
+from mythpose.training.settings import TrainSettings
 from mythpose.weights.choice import STARTER_SMALL
 from thangka_data.errors import ThangkaError
 
@@ -66,9 +68,13 @@ def test_unsuitable_backbones_are_refused_before_the_download(name):
 @pytest.mark.parametrize("name", ["test_vit", "deit_tiny_distilled_patch16_224"])
 def test_a_vit_goes_beside_the_backbone(name):
     assert is_vit(name) and not is_vit("resnet18")
-    model = MythPose(Architecture(width=4, heatmaps=True, vit=name), SCHEMA)
+    model = MythPose(Architecture(width=4, heatmaps=True, hints=True, vit=name), SCHEMA)
     Loss(SCHEMA)(model(PIXELS[:, :, :96]), TARGETS).sum().backward()
-    assert all(weight.grad is not None and weight.grad.isfinite().all() for weight in model.parameters())
+    trained = {weight for weight in model.parameters() if weight.requires_grad}
+    assert all(weight.grad is not None and weight.grad.isfinite().all() for weight in trained)
+    assert set(model.parameters()) - trained < set(model.vit.pretrained.parameters())
+    optimisers = make_optimisers(model, TrainSettings(optimiser="muon"), torch.float32)
+    assert {weight for own in optimisers for group in own.param_groups for weight in group["params"]} == trained
     with torch.no_grad():
         expected = model.eval()(PIXELS)
         torch.testing.assert_close(folded(model)(PIXELS), expected, atol=1e-4, rtol=1e-3)

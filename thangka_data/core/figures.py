@@ -4,8 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from thangka_data.core.annotation import Annotation
+from thangka_data.core.annotation import Annotation, box_areas, intersections
 from thangka_data.core.schema import Schema
+
+NOBODY = -1
+_EMBRACED = 0.5  # of a consort's body box lies in her partner's
 
 
 class FigureSummary(NamedTuple):
@@ -24,6 +27,19 @@ def figure_boxes(annotation: Annotation) -> np.ndarray:
     """(F, 4) round all the limbs of each figure, in the order of their numbers."""
     own = [annotation.boxes_xyxy[annotation.figures == figure] for figure in np.unique(annotation.figures)]
     return np.reshape([[*boxes[:, :2].min(0), *boxes[:, 2:].max(0)] for boxes in own], (-1, 4))
+
+
+def partners_of(annotation: Annotation, schema: Schema) -> np.ndarray:
+    """(F,) for a consort, the figure that embraces her: one with a larger body, whose box holds most of her own."""
+    numbers, figures = np.unique(annotation.figures, return_inverse=True)
+    is_body = np.isin(annotation.classes, schema.with_role("body"))
+    boxes, owners = annotation.boxes_xyxy[is_body], figures[is_body]
+    areas = box_areas(boxes)
+    inside = intersections(boxes, boxes) > _EMBRACED * areas[:, None]
+    embraced, embracing = np.nonzero(inside & (areas[:, None] < areas) & (owners[:, None] != owners))
+    partners = np.full(len(numbers), NOBODY)
+    partners[owners[embraced]] = owners[embracing]
+    return partners
 
 
 def summarise_figures(limbs: Annotation, schema: Schema) -> list[FigureSummary]:
