@@ -16,23 +16,36 @@ from thangka_data.utils.files import write_atomically
 def save_state(path: Path, kind: str, version: int, tree: dict[str, Any]) -> None:
     """Tensors and bytes are stored under their path in the tree; the rest goes into the metadata as JSON."""
     arrays: dict[str, np.ndarray] = {}
-
-    def pack(node: Any, name: str) -> Any:
-        if hasattr(node, "detach"):
-            arrays[name] = np.array(node.detach().cpu().numpy(), order="C")
-            return {"tensor": name}
-        if isinstance(node, bytes):
-            arrays[name] = np.frombuffer(node, np.uint8)
-            return {"bytes": name}
-        if isinstance(node, dict):  # as pairs, since optimisers have integer keys
-            return {"pairs": [[key, pack(value, f"{name}/{key}".lstrip("/"))] for key, value in node.items()]}
-        if isinstance(node, list | tuple):
-            return [pack(value, f"{name}/{index}") for index, value in enumerate(node)]
-        return node
-
-    packed = json.dumps(pack(tree, ""))
+    packed = json.dumps(_packed(tree, "", arrays))
     metadata = {"kind": kind, "version": str(version), "tree": packed, "crc32": _checksum(packed, arrays)}
     write_atomically(path, safetensors.numpy.save(arrays, metadata))
+
+
+def _packed(node: Any, name: str, arrays: dict[str, np.ndarray]) -> Any:
+    """It adds to `arrays`. As a closure it would be a cycle, which keeps a copy of every checkpoint in memory."""
+    if hasattr(node, "detach"):
+        arrays[name] = np.array(node.detach().cpu().numpy(), order="C")
+        return {"tensor": name}
+    if isinstance(node, bytes):
+        arrays[name] = np.frombuffer(node, np.uint8)
+        return {"bytes": name}
+    if isinstance(node, dict):  # as pairs, since optimisers have integer keys
+        return {"pairs": [[key, _packed(value, f"{name}/{key}".lstrip("/"), arrays)] for key, value in node.items()]}
+    if isinstance(node, list | tuple):
+        return [_packed(value, f"{name}/{index}", arrays) for index, value in enumerate(node)]
+    return node
+
+
+def _unpacked(node: Any, tensors: dict[str, Any]) -> Any:
+    if isinstance(node, list):
+        return [_unpacked(value, tensors) for value in node]
+    if not isinstance(node, dict):
+        return node
+    if "bytes" in node:
+        return tensors[node["bytes"]].numpy().tobytes()
+    if "tensor" in node:
+        return tensors[node["tensor"]]
+    return {key: _unpacked(value, tensors) for key, value in node["pairs"]}
 
 
 def _checksum(tree: str, arrays: dict[str, np.ndarray]) -> str:
@@ -44,15 +57,6 @@ def _checksum(tree: str, arrays: dict[str, np.ndarray]) -> str:
 
 
 def load_state(path: Path, kind: str, version: int) -> dict[str, Any]:
-    def unpack(node: Any) -> Any:
-        if isinstance(node, list):
-            return [unpack(value) for value in node]
-        if not isinstance(node, dict):
-            return node
-        if "bytes" in node:
-            return tensors[node["bytes"]].numpy().tobytes()
-        return tensors[node["tensor"]] if "tensor" in node else {k: unpack(v) for k, v in node["pairs"]}
-
     if not path.is_file():
         raise ThangkaError(f"{path}: there is no such file; name a {kind} (.safetensors)")
     try:
@@ -66,6 +70,6 @@ def load_state(path: Path, kind: str, version: int) -> dict[str, Any]:
         arrays = {name: tensor.numpy() for name, tensor in tensors.items()}
         if "crc32" in metadata and metadata["crc32"] != _checksum(metadata["tree"], arrays):
             raise ValueError("its checksum is wrong")
-        return unpack(json.loads(metadata["tree"]))
+        return _unpacked(json.loads(metadata["tree"]), tensors)
     except (SafetensorError, KeyError, ValueError, TypeError) as cause:
         raise ThangkaError(f"{path}: is damaged or no safetensors file ({cause}); use another {kind}") from None
