@@ -3,6 +3,7 @@
     python recipes/fit_grouping.py DATASET WEIGHTS... --out mythpose/weights/grouping.safetensors
 
 No model may have seen the val split of DATASET. Give weak models as well as good ones, since the result serves all.
+Each also stands for a model without hints.
 The labels of the train split stand for a faultless model, so that sure limbs are kept in any number.
 The scores that it prints are cross-validated by painting.
 """
@@ -22,6 +23,7 @@ from mythpose.evaluation.metrics import Pool, score_image
 from mythpose.evaluation.precision import THRESHOLDS, by_box, by_joints, excused, match
 from mythpose.inference.candidates import Candidates
 from mythpose.inference.counting import possible_counts
+from mythpose.inference.defaults import DEFAULT_CONF
 from mythpose.inference.evidence import limb_evidence, link_evidence
 from mythpose.inference.grouping import Judge, Judges, assemble, bodies_of, linked
 from mythpose.inference.looking import Looking
@@ -97,11 +99,15 @@ def count_examples(truth, found, link, real, schema):
     figures, belonging = linked(found, link, schema)
     chances = real.probabilities(limb_evidence(found, figures, belonging, schema))
     options = possible_counts(found, figures, chances, schema)
-    true_figures = np.append(truth.figures, -1)[matches(truth, found, schema, by_box)][figures[options.limbs]]
+    taken = matches(truth, found, schema, by_box)
+    true_figures = np.append(truth.figures, -1)[taken][figures[options.limbs]]
     true_counts = (
         (truth.figures == true_figures[:, None]) & (truth.classes == found.classes[options.limbs, None])
     ).sum(1)
     known = (true_figures >= 0) & (true_counts <= np.bincount(options.groups)[options.groups])
+    # Where the rest of a fan lies under `ignore`, the labels do not give its count.
+    unlabelled = (taken < 0) & (chances >= DEFAULT_CONF) & excused(truth, as_annotation(found, truth.size_wh))
+    known &= ~np.isin(options.groups, options.groups[unlabelled[options.limbs]])
     return options.features[known], options.groups[known], (options.counts == true_counts)[known]
 
 
@@ -184,13 +190,15 @@ def main():
     models = {}
     for weights in args.weights:
         model = Predictor.load(weights)
-        models |= {f"{weights}, looks={looks}:": replace(model, looks=looks) for looks in {1, model.looks}}
-    runs = [map_batches(look, model, samples, sizes) for model in models.values()]
+        models |= {f"{weights}, looks={looks}": replace(model, looks=looks) for looks in {1, model.looks}}
+    runs = {name: map_batches(look, model, samples, sizes) for name, model in models.items()}
+    for name in [name for name, model in models.items() if model.engine.model.architecture.hints]:
+        runs[f"{name}, without hints"] = [found._replace(hints=found.hints * np.nan) for found in runs[name]]
     more_cases = list(faultless([sample.annotation for sample in load_split(args.dataset, "train")[1]], schema))
-    for model, predictions in zip(models, cross_validated(truths, runs, more_cases, schema)):
+    for name, predictions in zip(runs, cross_validated(truths, runs.values(), more_cases, schema)):
         scores = Pool([score_image(*pair, schema) for pair in zip(truths, predictions)], schema).overall()
-        print(model, ", ".join(f"{name} {scores[name]:.1f}" for name in SHOWN if scores.get(name) is not None))
-    save(fit([case for run in runs for case in zip(truths, run)] + more_cases, schema), args.out)
+        print(f"{name}:", ", ".join(f"{key} {scores[key]:.1f}" for key in SHOWN if scores.get(key) is not None))
+    save(fit([case for run in runs.values() for case in zip(truths, run)] + more_cases, schema), args.out)
 
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ from mythpose.models.outputs import CONSORT, XY
 from thangka_data.core.annotation import box_areas, box_ious
 from thangka_data.core.schema import Schema
 
-_SAME_JOINTS, _SAME_BOX, _SURELY_SAME_BOX = 0.35, 0.5, 0.85
+_SAME_JOINTS, _SAME_BOX, _SURELY_SAME_BOX = 0.75, 0.5, 0.85
 _AGREEING = 0.5
 _OTHER_BODY = 0.5  # a difference in the probability of being a consort's
 

@@ -11,6 +11,7 @@ from thangka_data.core.schema import Schema
 
 _FAINTEST = 0.02  # a fainter limb is never counted
 _SURE = 0.85  # a surer one always is, however rare its count
+_FAVOUR = 1.0  # log-odds for more limbs than usual: one is quicker to delete than to draw
 
 
 class Counts(NamedTuple):
@@ -19,6 +20,7 @@ class Counts(NamedTuple):
     limbs: np.ndarray  # (Q,)
     groups: np.ndarray  # (Q,) rows of one figure and part share a number
     counts: np.ndarray  # (Q,)
+    many: np.ndarray  # (Q,) the count is above the usual one
     features: np.ndarray  # (Q, ·)
 
 
@@ -49,11 +51,12 @@ def possible_counts(found: Candidates, figures: np.ndarray, chances: np.ndarray,
         np.abs(counts - np.bincount(groups, chance)[groups]) / np.sqrt(counts),
         *where_hinted(np.abs(np.log(counts) - hinted_log_counts(found, figures)[limbs])),
     ]
-    return Counts(limbs, groups, counts, np.stack(features, 1))
+    return Counts(limbs, groups, counts, counts > usual, np.stack(features, 1))
 
 
 def settled(chances: np.ndarray, options: Counts, logits: np.ndarray) -> np.ndarray:
     """Scores that put the likeliest count over the default threshold, and the rest under it, all in their order."""
+    logits = logits + _FAVOUR * options.many
     best = np.zeros(len(logits))  # a count of none has the logit zero
     np.maximum.at(best, options.groups, logits)
     chosen = np.bincount(options.groups, options.counts * (logits == best[options.groups]))
