@@ -18,7 +18,7 @@ from mythpose.inference.inputs import ImageLike, decode_input, input_size
 from mythpose.inference.looking import SECOND_LOOK_DETAIL, Looking
 from mythpose.inference.refiner import Refiner
 from mythpose.inference.rows import limb_rows
-from mythpose.weights.choice import STARTER_SMALL, refiner_named, weights_named
+from mythpose.weights.choice import refiner_named, weights_named
 from thangka_data.core.annotation import Annotation
 from thangka_data.core.schema import Schema
 from thangka_data.errors import ThangkaError
@@ -131,7 +131,7 @@ def load_model(
         raise ThangkaError(f"a model looks 1 or 2 times, not {looks!r}")
     path = weights_named(weights)
     engine, schema, side, on_crops, usual_looks = open_engine(path, device, imgsz)
-    looks = looks or (1 if path == STARTER_SMALL else usual_looks)  # that one is chosen for its speed
+    looks = looks or usual_looks
     second = refiner_named(refine)
     if second is None:
         return Refiner(engine, schema, side) if on_crops else Predictor(engine, schema, side, looks=looks)

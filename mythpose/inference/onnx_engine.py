@@ -10,7 +10,7 @@ from mythpose.models.outputs import HRNET
 from thangka_data.core.schema import Schema
 from thangka_data.errors import ThangkaError
 
-VERSION = 2  # version 1 does not say what it was trained on, and is otherwise the same
+VERSION = 2  # version 1 does not say what it was trained on, and never has hints
 INSTALL = "ONNX needs more packages; run `pip install onnxruntime onnxscript`"
 
 

@@ -11,7 +11,7 @@ from thangka_data.core.schema import Schema
 from thangka_data.errors import ThangkaError
 from thangka_data.utils.state_files import load_state, save_state
 
-_KIND, _VERSION = "MythPose checkpoint", 2  # version 1 has no "seen", and is otherwise the same
+_KIND, _VERSION = "MythPose checkpoint", 2  # version 1 has no "seen" or "looks", and is otherwise the same
 
 
 def save_checkpoint(path: Path, model: Network, imgsz: int, **more: Any) -> None:
