@@ -21,7 +21,7 @@ from thangka_data.augment.recipe import Recipe
 
 STAGES = {  # each goes on from the one before. Its options, and how often it looks by default
     "starter-small": ("--closeups --epochs 18", 1),
-    "starter": ("--backbone vit_small_patch14_reg4_dinov2.lvd142m --epochs 15", 2),
+    "starter": ("--backbone vit_small_patch14_reg4_dinov2.lvd142m --epochs 16", 2),
 }
 SHARED = "--batch 8 --lr 0.002 --without robe"
 VARIATIONS = 5  # of each painting
