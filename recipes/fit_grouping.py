@@ -30,7 +30,7 @@ from mythpose.inference.looking import Looking
 from mythpose.inference.workers import map_batches
 from mythpose.models.outputs import BODY, CONSORT, LOG_COUNT, XY
 from mythpose.predictor import Predictor
-from thangka_data.core.annotation import ABSENT, Annotation, box_areas
+from thangka_data.core.annotation import ABSENT, Annotation, box_areas, box_centres
 from thangka_data.dataset.folder import load_split
 from thangka_data.utils.memory import tune_memory
 
@@ -52,7 +52,7 @@ def faultless(truths, schema):
     """Cases of a model that finds every limb, is sure of it, and has no KAL. Half of them have rough hints."""
     rng = np.random.default_rng(0)
     for truth in truths:
-        middles = (truth.boxes_xyxy[:, None, :2] + truth.boxes_xyxy[:, None, 2:]) / 2
+        middles = box_centres(truth.boxes_xyxy)[:, None]
         places = np.where(truth.keypoints[..., 2:] > ABSENT, truth.keypoints[..., XY], middles)
         joints = np.dstack([places, np.ones_like(places)])
         scores, tags = rng.uniform(*SURE, len(truth)), np.zeros((len(truth), 1, 0))

@@ -96,9 +96,8 @@ def with_more_arms(pixels, labels, schema, rng):
                 matrix = _matrix(*arms[donor, bone : bone + 2], *joints[bone : bone + 2], rng.random() < 0.5)
                 _lay(result, pixels, mask, matrix, front)
             xy, limb = np.stack([joints.real, joints.imag], 1), labels.select(rows[donor, None])
-            margin = (
-                np.mean(np.diff(limb.boxes_xyxy.reshape(2, 2), axis=0) - np.ptp(limb.keypoints[0, slots, :2], 0)) / 2
-            )
+            box, span = limb.boxes_xyxy[0], np.ptp(limb.keypoints[0, slots, :2], 0)
+            margin = np.mean(box[2:] - box[:2] - span) / 2  # as the donor's own box has
             limb.keypoints[0, slots, :2], limb.boxes_xyxy[0] = xy, [*xy.min(0) - margin, *xy.max(0) + margin]
             added.append(limb)
     return result, _joined(labels, added)

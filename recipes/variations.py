@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from grafting import with_more_arms, with_more_heads
 
-from thangka_data.core.annotation import intersections
+from thangka_data.core.annotation import box_centres, intersections
 from thangka_data.imaging.images import fitted_size, resize, size_of
 
 _KNOTS, _BEND = 8, 0.011  # of the warp: its knots along each side, and how far they move, in image heights
@@ -54,7 +54,7 @@ def bent(pixels, labels, schema, rng):
         return places
 
     def moved_boxes(boxes):
-        (x1, y1, x2, y2), (x, y) = boxes.T, (boxes[:, :2] + boxes[:, 2:]).T / 2
+        (x1, y1, x2, y2), (x, y) = boxes.T, box_centres(boxes).T
         middles = moved(np.array([[x1, y], [x, y1], [x2, y], [x, y2]]).transpose(2, 0, 1))  # of the four sides
         return middles[:, range(4), [0, 1, 0, 1]]
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from mythpose.data.framing import FIGURE_SHARE
 from thangka_data.augment.classic import Placement
-from thangka_data.core.annotation import Annotation, contains
+from thangka_data.core.annotation import Annotation, box_centres, contains
 from thangka_data.core.figures import figure_boxes
 
 _WIDE_SHARE = 0.3  # of the views: as in the first look, at any part of the painting
@@ -18,7 +18,7 @@ _SHIFT = 0.12  # in the figure's longer side
 def demands(annotation: Annotation) -> tuple[np.ndarray, np.ndarray]:
     """Each figure's box, and how many limbs lie in it. Many-armed and embracing figures have the most to teach."""
     boxes = figure_boxes(annotation)
-    centres = (annotation.boxes_xyxy[:, :2] + annotation.boxes_xyxy[:, 2:]) / 2
+    centres = box_centres(annotation.boxes_xyxy)
     return boxes, np.array([contains(box, centres).sum() for box in boxes])
 
 

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from mythpose.data.hints import nesting, telling_points, true_hints
+from mythpose.data.hints import telling_points, true_hints
 from mythpose.models.outputs import STRIDES
 from thangka_data.core.annotation import ABSENT, Annotation
 from thangka_data.core.schema import Schema
@@ -61,7 +61,7 @@ def collate(annotations: Sequence[Annotation], schema: Schema, canvas_wh: tuple[
     counts = [len(annotation) for annotation in limbs]
     starts = np.cumsum([0, *counts])
     parts = range(len(schema.parts))
-    hints, known_hints = zip(*(true_hints(a, schema) for a in limbs))
+    hints, known_hints, nesting = zip(*(true_hints(a, schema) for a in limbs))
     return Targets(
         images=torch.arange(len(limbs)).repeat_interleave(torch.tensor(counts)),
         classes=_joined([a.classes for a in limbs]).long(),
@@ -70,7 +70,7 @@ def collate(annotations: Sequence[Annotation], schema: Schema, canvas_wh: tuple[
         figures=_joined([a.figures for a in limbs]).long(),
         hints=_joined(hints).float(),
         known_hints=_joined(known_hints),
-        nesting=_joined([nesting(a, schema) for a in limbs]).long(),
+        nesting=_joined(nesting).long(),
         telling_points=_joined([telling_points(a, schema) for a in limbs]).float(),
         pairs=_joined([start * slots + _joint_pairs(a) for start, a in zip(starts, limbs)]).long(),
         ignored=torch.from_numpy(np.stack([_ignored_points(a, canvas_wh) for a in annotations])),

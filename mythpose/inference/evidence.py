@@ -4,7 +4,7 @@ import numpy as np
 
 from mythpose.inference.candidates import Candidates, joint_likeness
 from mythpose.models.outputs import BODY, CONSORT, LOG_COUNT, MARGIN, XY
-from thangka_data.core.annotation import box_areas, box_ious, intersections
+from thangka_data.core.annotation import box_areas, box_centres, box_ious, intersections
 from thangka_data.core.schema import Schema
 
 _FARTHEST = 2.5  # from a body, in its sizes: heads are stacked high
@@ -18,7 +18,7 @@ def link_evidence(found: Candidates, bodies: np.ndarray, schema: Schema) -> tupl
     gaps[bodies] = np.inf
     limb, column = np.nonzero(gaps < _FARTHEST)
     body, gap = bodies[column], gaps[limb, column]
-    centres = (found.boxes[:, :2] + found.boxes[:, 2:]) / 2
+    centres = box_centres(found.boxes)
     across, down = ((starts[limb] - centres[body]) / (found.boxes[body, 2:] - found.boxes[body, :2]).clip(1)).T
     reach = np.linalg.norm(starts[limb] - starts[body], axis=1) / sizes[body]
     tag_gaps = np.linalg.norm(found.tags[limb] - found.tags[body], axis=2) / MARGIN  # (Q, V)
@@ -161,4 +161,4 @@ def _starts(found: Candidates, schema: Schema) -> np.ndarray:
     """(N, 2): the first joint of an arm, leg or body; and the middle of anything else."""
     own = schema.slots_of_part[found.classes] & ~np.isin(found.classes, schema.with_role("face"))[:, None]
     first = found.joints[np.arange(len(own)), own.argmax(1), XY]
-    return np.where(own.any(1)[:, None], first, (found.boxes[:, :2] + found.boxes[:, 2:]) / 2)
+    return np.where(own.any(1)[:, None], first, box_centres(found.boxes))

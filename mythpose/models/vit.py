@@ -30,7 +30,7 @@ class VitFeatures(Normalise):
         super().__init__(model := timm_model(name, pretrained, dynamic_img_size=True, num_classes=0))
         self.blocks = [max(0, round(depth * len(model.blocks)) - 1) for depth in _DEPTHS]
         self.blocks = model.prune_intermediate_layers(sorted(set(self.blocks)))
-        model.requires_grad_(False)  # the first blocks learn little, and cost as much as the others
+        model.requires_grad_(False)  # the first blocks are left as they are, for a cheaper step
         model.blocks[round(_FROZEN_SHARE * len(model.blocks)) :].requires_grad_(True)
         self.pretrained, wide = model, widths[2]
         self.join = Conv(len(self.blocks) * model.embed_dim, wide)

@@ -24,7 +24,7 @@ def assigned(labels, raw, literal=False):
 
 
 def test_each_limb_tells_of_its_own_figure():
-    hints, known = true_hints(embrace(), SCHEMA)
+    hints, known, _ = true_hints(embrace(), SCHEMA)
     assert known.all() and hints[:, CONSORT].tolist() == [0] * 6 + [1] * 4
     assert hints[[2, 8]] == pytest.approx(np.array([[200, 215, 0, np.log(4)], [205, 230, 1, np.log(2)]]))
     assert true_hints(embrace().select(np.arange(10) != 6), SCHEMA)[1].tolist() == [True] * 6 + [False] * 3

@@ -152,6 +152,10 @@ def box_areas(boxes_xyxy: np.ndarray) -> np.ndarray:
     return (boxes_xyxy[..., 2] - boxes_xyxy[..., 0]) * (boxes_xyxy[..., 3] - boxes_xyxy[..., 1])
 
 
+def box_centres(boxes_xyxy: np.ndarray) -> np.ndarray:
+    return (boxes_xyxy[:, :2] + boxes_xyxy[:, 2:]) / 2
+
+
 def intersections(first_xyxy: np.ndarray, second_xyxy: np.ndarray) -> np.ndarray:
     """(N, M) areas shared by two lists of boxes."""
     low = np.maximum(first_xyxy[:, None, :2], second_xyxy[None, :, :2])

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from thangka_data.core.annotation import ABSENT, Annotation
+from thangka_data.core.annotation import ABSENT, Annotation, box_centres
 from thangka_data.core.schema import Schema
 
 
@@ -29,7 +29,7 @@ def transformed(annotation: Annotation, matrix: np.ndarray, size_wh: tuple[int, 
     boxes, xy = annotation.boxes_xyxy, annotation.keypoints[..., :2]
     placed = annotation.keypoints[..., 2:] > ABSENT  # (N, K, 1)
     is_chain = np.isin(annotation.classes, schema.with_role("limb")) & (placed.sum((1, 2)) > 1)
-    centres = (boxes[:, None, :2] + boxes[:, None, 2:]) / 2
+    centres = box_centres(boxes)[:, None]
     anchors = np.where(is_chain[:, None, None], np.where(placed, xy, np.nan), centres)  # (N, K, 2)
     margins = np.stack([np.fmin.reduce(anchors, 1) - boxes[:, :2], boxes[:, 2:] - np.fmax.reduce(anchors, 1)])
     squares = margins * np.abs(margins)  # (2, N, 2): before and after, along x and y

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from thangka_data.core.annotation import box_centres
 from thangka_data.core.schema import Part
 from thangka_data.linking.chains import Candidates
 from thangka_data.linking.figures import FigureBoxes
@@ -148,7 +149,7 @@ def _neck_features(batch: _Batch, faces: np.ndarray) -> Features:
 
 def _face_features(batch: _Batch) -> Features:
     """The points of a face lie together round the middle of its box."""
-    centres = (batch.boxes[:, :2] + batch.boxes[:, 2:]) / 2
+    centres = box_centres(batch.boxes)
     offsets = (batch.xy - centres[:, None]) / batch.sizes_wh[:, None]
     point_counts = np.isfinite(offsets[..., :1]).sum(axis=1, keepdims=True)
     mean_offsets = np.nansum(offsets, axis=1, keepdims=True) / np.maximum(point_counts, 1)

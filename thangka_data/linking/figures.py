@@ -6,6 +6,7 @@ from itertools import count
 
 import numpy as np
 
+from thangka_data.core.annotation import box_centres
 from thangka_data.core.schema import Schema
 from thangka_data.linking.draft import Box, Region
 
@@ -105,5 +106,5 @@ def _nearest(limb: Region, boxes_xyxy: np.ndarray) -> int:
     centre = np.reshape(limb.box, (2, 2)).mean(axis=0)
     root = np.array(limb.joints[min(limb.joints)][:2]) if limb.joints else centre
     to_edge = np.linalg.norm(root - root.clip(boxes_xyxy[:, :2], boxes_xyxy[:, 2:]), axis=1)
-    to_centre = np.linalg.norm(root - (boxes_xyxy[:, :2] + boxes_xyxy[:, 2:]) / 2, axis=1)
+    to_centre = np.linalg.norm(root - box_centres(boxes_xyxy), axis=1)
     return int(np.argmin(to_edge + 0.1 * to_centre))
